@@ -3,10 +3,11 @@ import shutil
 from dataclasses import dataclass
 
 import pytest
-from loopback import ChatServer
+from loopback import ChatServer, prompt_of
 
 import folkways
 from folkways.cli import run
+from folkways.models.chat import Request
 
 OUTSIDE_SETTINGS = [
     "ANTHROPIC_API_KEY",
@@ -15,6 +16,7 @@ OUTSIDE_SETTINGS = [
     "FOLKWAYS_OVERRIDES",
     "GEMINI_API_KEY",
     "GOOGLE_API_KEY",
+    "OLLAMA_CONTEXT_LENGTH",
     "OLLAMA_HOST",
     "OPENAI_API_KEY",
     "OPENAI_BASE_URL",
@@ -88,3 +90,19 @@ def cli(ws, capsys):
         return Result(code, *capsys.readouterr())
 
     return invoke
+
+
+@pytest.fixture
+def caller(ws, server):
+    server.answer = lambda body: prompt_of(body).upper()
+    return lambda model="openai:test", **limits: ws.caller(
+        model, base_url=server.url, limits=folkways.Limits(**limits)
+    )
+
+
+@pytest.fixture
+def call(ws, server):
+    caller = ws.caller("openai:test", base_url=server.url)
+    return lambda prompt="Hi", on_text=None, **settings: caller.one(
+        Request.of(prompt, **settings), on_text=on_text
+    )

@@ -7,6 +7,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from folkways.models.chat import Request
+
 
 @dataclass
 class Response:
@@ -39,6 +41,19 @@ def events(*chunks, done=True):
 
 def delta(content=None, finish=None):
     return {"choices": [{"index": 0, "delta": {"content": content}, "finish_reason": finish}]}
+
+
+def error(status, message, headers=None, **fields):
+    return Response(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+def in_turn(*responses):
+    remaining = list(responses)
+    return lambda body: remaining.pop(0)
+
+
+def requests(count, **settings):
+    return [Request.of(f"q{n}", **settings) for n in range(count)]
 
 
 def prompt_of(body):

@@ -9,6 +9,7 @@ from hatchling.builders.wheel import WheelBuilder
 
 import folkways
 from folkways.graph.model import RELATIONS
+from folkways.graph.paths import find_paths
 from folkways.graph.taxonomy import Taxonomy
 
 ENGLISH = "CN EG ES ET GB GR ID IR JP KR MX US".split()
@@ -34,7 +35,7 @@ def test_each_culture_has_a_full_graph(installed):
     for graph in graphs:
         assert len(graph.assertions) >= 700
         assert {assertion.relation for assertion in graph.assertions} == set(RELATIONS)
-        paths = installed.graphs.paths(graph.name)
+        paths = find_paths(graph.assertions)
         assert {path.subtopic for path in paths if len(path.assertions) >= 4} == subtopics
 
 

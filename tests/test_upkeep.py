@@ -1,10 +1,12 @@
-"""`doctor` and `copy`."""
+"""`doctor`, `copy`, and keeping files from harm."""
 
+import os
 import socket
 import sqlite3
 from contextlib import closing
 
 import pytest
+from sample_graphs import tea_graph
 
 from folkways import Workspace
 
@@ -45,18 +47,62 @@ def test_doctor_names_a_dead_server_and_a_missing_key(cli, ws):
     assert "Set ANTHROPIC_API_KEY" in result.out
 
 
-def test_doctor_finds_damage_deep_in_the_file(cli, ws, filled, tmp_path):
-    ws.copy(tmp_path / "copy").close()
-    path = tmp_path / "copy" / "folkways.db"
+@pytest.fixture
+def damaged(ws, filled, tmp_path):
+    ws.copy(tmp_path / "damaged").close()
+    path = tmp_path / "damaged" / "folkways.db"
     with closing(sqlite3.connect(path)) as connection:
         query = "SELECT rootpage FROM sqlite_master WHERE name = 'documents'"
         ((page,),) = connection.execute(query)
     with path.open("r+b") as file:
         file.seek((page - 1) * 4096)
         file.write(b"\xff" * 64)
-    result = cli("doctor", "--workspace", path.parent)
+    return path.parent
+
+
+def test_doctor_finds_damage_deep_in_the_file(cli, damaged):
+    result = cli("doctor", "--workspace", damaged)
     assert result.code == 1
-    assert "damaged" in result.out
+    assert " is damaged" in result.out
+
+
+def test_a_copy_of_a_damaged_workspace_fails_and_blocks_no_retry(cli, damaged, tmp_path):
+    failed = cli("copy", tmp_path / "backup", "--workspace", damaged)
+    assert (failed.code, list((tmp_path / "backup").iterdir())) == (1, [])
+    assert cli("copy", tmp_path / "backup").code == 0
+
+
+def test_nor_does_a_copy_that_was_killed(ws, filled, tmp_path):
+    (left := tmp_path / "backup" / ".partial").mkdir(parents=True)
+    (left / "folkways.db").write_bytes(b"half")
+    assert ws.copy(left.parent).kb.count() == 1
+
+
+@pytest.mark.parametrize("size", [0, 1, 99])
+def test_a_database_that_lost_its_contents_is_not_made_anew(cli, damaged, size):
+    os.truncate(path := damaged / "folkways.db", size)
+    result = cli("kb", "list", "--workspace", damaged)
+    assert (result.code, path.stat().st_size) == (1, size)
+    assert "lost its contents" in result.err
+
+
+@pytest.mark.parametrize("name", ["r.csv", "link.csv"])
+def test_no_command_writes_over_its_input(cli, tmp_path, name):
+    rows = [f"{rater},Japan,s{n},a,fit,{n}" for rater in "xy" for n in (1, 2)]
+    text = "\n".join(["rater,group,item,condition,criterion,rating", *rows])
+    (ratings := tmp_path / "r.csv").write_text(text)
+    (tmp_path / "link.csv").symlink_to(ratings)
+    result = cli("study", "analyse", ratings, "-o", tmp_path / name)
+    assert (result.code, ratings.read_text()) == (1, text)
+    assert "is read by this command" in result.err
+
+
+@pytest.mark.parametrize("name", ["folkways.db", "folkways.toml"])
+def test_nor_over_the_workspace(cli, ws, name):
+    ws.graphs.save(tea_graph())
+    result = cli("graph", "export", "tea", "--format", "jsonl", "-o", ws.path / name)
+    assert "is read by this command" in result.err
+    assert Workspace(ws.path).graphs.load("tea") == tea_graph()
 
 
 def test_a_copy_is_of_one_moment_and_is_never_written(cli, ws, server, filled, tmp_path):

@@ -6,13 +6,16 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from folkways.errors import InputError, unknown_name
+from folkways.models.connection import TIMEOUT_SECONDS
 from folkways.resources import read_toml
 
+LONGEST_TIMEOUT = 86_400
 TEMPLATE = """\
 # Settings for this workspace. Keys never go here: they come from the environment.
 
 # model = "openai:gpt-4o"
 # embedder = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# timeout = 600    # seconds that a model's server may stay silent
 
 # [search]
 # engine = "wikipedia"
@@ -22,6 +25,7 @@ TEMPLATE = """\
 # [servers.lab]
 # base_url = "http://localhost:8000/v1"
 # key_variable = "LAB_API_KEY"
+# context = 32768    # tokens that its models read
 
 # Dollars for a million tokens, where the price is not a published one
 # [prices."lab:NAME"]
@@ -44,6 +48,7 @@ class Table(BaseModel):
 class NamedServer(Table):
     base_url: str
     key_variable: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    context: int | None = Field(None, ge=1)
 
 
 class NamedPrice(Table):
@@ -54,6 +59,7 @@ class NamedPrice(Table):
 class Config(Table):
     model: str | None = None
     embedder: str | None = None
+    timeout: float = Field(default=TIMEOUT_SECONDS, gt=0, le=LONGEST_TIMEOUT)
     search: dict[str, Any] = {}
     servers: dict[str, NamedServer] = {}
     prices: dict[str, NamedPrice] = {}

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from folkways.errors import FolkwaysError
+from folkways.models.connection import Connection
 from folkways.models.providers import HOSTED
-from folkways.models.server import Connection
 from folkways.store import FORMAT_VERSION
 from folkways.workspace import Workspace
 
@@ -54,7 +54,7 @@ def examine(folder: Path | str | None = None, *, base_url: str | None = None) ->
 
 def _integrity(ws: Workspace) -> Finding:
     if problems := ws.db.problems():
-        damage = "; ".join(" ".join(problem.split()) for problem in problems)
+        damage = "; ".join(problems)
         return Finding("workspace", "problem", f"{ws.path} is damaged ({damage}). Restore a copy.")
     mode = ", read-only" if ws.db.read_only else ""
     return Finding("workspace", "ok", f"{ws.path}, format {FORMAT_VERSION}{mode}")

@@ -38,9 +38,13 @@ class CallError(ModelError):
 class TransientError(CallError):
     """One call failed in a way that time may mend, such as a rate limit or an overload."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None) -> None:
+    def __init__(
+        self, message: str, *, retry_after: float | None = None, attempts: int | None = None
+    ) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+        self.attempts = attempts
+        """How many are worth making in all, where that is fewer than usual."""
 
 
 class Paused(FolkwaysError):

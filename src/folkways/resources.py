@@ -3,8 +3,10 @@
 A file at the same relative path under the folder `$FOLKWAYS_OVERRIDES` takes the place of ours.
 """
 
+import hashlib
 import os
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -26,11 +28,40 @@ def resource(name: str) -> Path:
 
 def toml_resource(name: str) -> dict[str, Any]:
     """A TOML data file. An override needs only the top-level keys that it changes."""
-    return _layered(BUNDLED / name, resource(name))
+    bundled, own = BUNDLED / name, resource(name)
+    return _layered(bundled, own, edited=own != bundled and own.stat().st_mtime_ns)
 
 
 @cache
-def _layered(*paths: Path) -> dict[str, Any]:
+def package_digest() -> str:
+    """A hash of the code and the data files, which tells apart two builds of one version."""
+    package = BUNDLED.parent
+    return _digest(package, [*package.rglob("*.py"), *_tables(BUNDLED)])
+
+
+def overrides_digest() -> str | None:
+    """A hash of the user's own data files, if there are any."""
+    if not (folder := os.environ.get("FOLKWAYS_OVERRIDES")):
+        return None
+    places = [Path(folder, entry.name) for entry in BUNDLED.iterdir()]
+    files = [file for place in places for file in (place, *_tables(place)) if file.is_file()]
+    return _digest(Path(folder), files) if files else None
+
+
+def _tables(folder: Path) -> list[Path]:
+    return [*folder.rglob("*.toml"), *folder.rglob("*.tsv")]
+
+
+def _digest(folder: Path, files: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(files):
+        digest.update(os.fsencode(file.relative_to(folder).as_posix()) + b"\0" + file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _layered(*paths: Path, edited: int) -> dict[str, Any]:
+    """`edited` is only part of the cache's key, so that a notebook sees a changed override."""
     tables = [read_toml(path) for path in dict.fromkeys(paths) if path.is_file()]
     return {key: value for table in tables for key, value in table.items()}
 

@@ -1,5 +1,6 @@
 """The facade that library users hold."""
 
+import dataclasses
 import os
 import shutil
 import threading
@@ -10,15 +11,16 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from platformdirs import user_data_path
 
-from folkways.config import TEMPLATE, read_config
+from folkways.config import LONGEST_TIMEOUT, TEMPLATE, read_config
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import require_language
 from folkways.errors import InputError, WorkspaceError
+from folkways.models.budget import Budget
 from folkways.models.chat import Message
-from folkways.models.limits import Budget, Limits, Usage
+from folkways.models.connection import Server
+from folkways.models.limits import Limits, Usage
 from folkways.models.prices import Price
 from folkways.models.providers import Providers
-from folkways.models.server import Server
 from folkways.store import Database
 
 if TYPE_CHECKING:
@@ -46,10 +48,13 @@ class Workspace:
     """A folder that holds graphs, a knowledge base, cached replies and runs.
 
     It is `path`, else `$FOLKWAYS_WORKSPACE`, else the user's data directory, and is made on first
-    use. One object may be shared by any number of threads.
+    use. One object may be shared by any number of threads. `timeout` takes the place of the one
+    in folkways.toml: the seconds that a model's server may stay silent.
     """
 
-    def __init__(self, path: Path | str | None = None) -> None:
+    def __init__(self, path: Path | str | None = None, *, timeout: float | None = None) -> None:
+        if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT:
+            raise InputError(f"timeout must be above 0 and at most {LONGEST_TIMEOUT:,} seconds.")
         folder = path or os.environ.get("FOLKWAYS_WORKSPACE") or user_data_path("folkways")
         self.path = Path(folder).expanduser().absolute()
         try:
@@ -66,8 +71,10 @@ class Workspace:
         self.config = config = read_config(settings)
         self.cultures = Cultures(config.cultures)
         self.providers = Providers(
-            {name: Server(s.base_url, s.key_variable) for name, s in config.servers.items()},
+            self.db,
+            {name: Server(**vars(server)) for name, server in config.servers.items()},
             {name: Price(p.input, p.output) for name, p in config.prices.items()},
+            timeout=timeout or config.timeout,
         )
         self._parts: dict[str, Any] = {}
         self._lock = threading.RLock()
@@ -90,12 +97,19 @@ class Workspace:
         Any number of servers can share a read-only copy, from a read-only disk too.
         """
         folder = Path(folder).expanduser()
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        partial = folder / ".partial"  # what a killed copy leaves is no reason to refuse the next
+        if folder.exists() and (folder.is_file() or set(folder.iterdir()) - {partial}):
             raise InputError(f"{folder} is not empty. Name a new folder for the copy.")
-        folder.mkdir(parents=True, exist_ok=True)
-        self.db.copy_to(folder / DATABASE, read_only=not writable)
-        if (self.path / SETTINGS).exists():
-            shutil.copyfile(self.path / SETTINGS, folder / SETTINGS)
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        try:
+            self.db.copy_to(partial / DATABASE, read_only=not writable)
+            if (self.path / SETTINGS).exists():
+                shutil.copyfile(self.path / SETTINGS, partial / SETTINGS)
+            for file in sorted(partial.iterdir()):
+                file.replace(folder / file.name)
+        finally:
+            shutil.rmtree(partial)
         return Workspace(folder)
 
     @property
@@ -116,7 +130,7 @@ class Workspace:
         """The graphs: load, list, import, export and remove them."""
         from folkways.knowledge.graphs import Graphs
 
-        return self._part(Graphs, self.db, self.kb, self.cultures)
+        return self._part(Graphs, self.db, self.kb, self.cultures, self._objection)
 
     @property
     def pipeline(self) -> "Pipeline":
@@ -181,24 +195,18 @@ class Workspace:
         on_progress: Callable[["Progress"], None] | None = None,
         **settings: Any,
     ) -> "Extraction":
-        """Draw a culture's graph out of a model and save it. `settings` are those of `plan`."""
+        """Draw customs out of a model, and add them to a graph. `settings` are those of `plan`."""
         from folkways.graph.extraction import Extractor
 
         caller = self.caller(model, base_url=base_url, limits=limits)
         plan = self.plan(culture, caller.model.name, **settings)
         vectors = self._action_vectors(plan, base_url if settings.get("embedder") else None)
-        extraction = Extractor(plan, caller, vectors, on_progress).run()
-        graph = extraction.graph
-        stored = self.graphs.load(graph.name) if graph.name in self.graphs else None
-        if stored:
-            edges = {assertion.edge for assertion in graph.assertions}
-            graph.verdicts = {edge: v for edge, v in stored.verdicts.items() if edge in edges}
-        # A run that stopped early must not take the place of a fuller graph.
-        if not extraction.paused or len(graph.assertions) > len(
-            stored.assertions if stored else ()
-        ):
-            self.graphs.save(graph)
-        return extraction
+        extractor = Extractor(plan, self.graphs.start_of(plan), caller, vectors, on_progress)
+        extraction, growth = extractor.run(), extractor.growth
+        is_premature = extraction.paused and plan.replace and plan.name in self.graphs
+        if is_premature or not (growth.replies and extraction.graph.assertions):
+            return extraction
+        return dataclasses.replace(extraction, graph=self.graphs.grow(growth))
 
     def estimate(
         self,
@@ -214,7 +222,7 @@ class Workspace:
         caller = self.caller(model, base_url=base_url, limits=Limits(max_calls=0))
         plan = self.plan(culture, caller.model.name, **settings)
         vectors = self._action_vectors(plan, base_url if settings.get("embedder") else None)
-        return estimate(plan, caller, vectors)
+        return estimate(plan, self.graphs.start_of(plan), caller, vectors)
 
     def plan(
         self,
@@ -228,9 +236,13 @@ class Workspace:
         subtopics: Sequence[str] = (),
         depth: int = 3,
         embedder: str | None = None,
+        replace: bool = False,
         **recipe: Any,
     ) -> "Plan":
-        """Settle what an extraction will do. `recipe` holds the other fields of `Recipe`."""
+        """Settle what an extraction will do. `recipe` holds the other fields of `Recipe`.
+
+        A graph that was made with other settings is refused, unless `replace` discards it.
+        """
         from folkways.graph.plan import Plan, Recipe, default_name, paper_embedder
         from folkways.graph.taxonomy import Taxonomy
 
@@ -239,18 +251,15 @@ class Workspace:
         language = self.cultures.language(culture) if native else require_language(language)
         if embedder == "paper":
             embedder = paper_embedder(language)
-        subjects = Taxonomy.load(taxonomy)
-        plan = Plan(
+        return Plan(
             name=graph or default_name(culture, language),
             culture=culture,
             culture_name=self.cultures.name_in(culture, language),
             language=language,
             recipe=Recipe(model=model, embedder=embedder or self.kb.embedder_name, **recipe),
-            depths=dict.fromkeys(subjects.select(topics, subtopics), depth),
+            depths=dict.fromkeys(Taxonomy.load(taxonomy).select(topics, subtopics), depth),
+            replace=replace,
         )
-        if plan.name in self.graphs:
-            return plan.extending(self.graphs.load(plan.name), subjects.subtopics)
-        return plan
 
     def search(
         self,
@@ -307,9 +316,7 @@ class Workspace:
 
         graph = self.graphs.load(name)
         caller = self.caller(model, base_url=base_url, limits=limits)
-        graph.verdicts |= verify(graph, self.pipeline, caller, **options)
-        self.graphs.save(graph)
-        return graph
+        return self.graphs.add_verdicts(name, verify(graph, self.pipeline, caller, **options))
 
     def evaluate(self, benchmark: str, **options: Any) -> "Run":
         """Cross `models` with `strategies` on a benchmark."""
@@ -320,6 +327,9 @@ class Workspace:
         from folkways.graph.wording import same_action
 
         return same_action(a, b, language=language)
+
+    def _objection(self, hit: "Hit") -> str | None:
+        return self.pipeline.retriever.objection(hit)
 
     def _action_vectors(self, plan: "Plan", base_url: str | None) -> "ActionVectors":
         """`base_url` moves an `openai:` embedder. One of another provider has its own server."""

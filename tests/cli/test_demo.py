@@ -3,6 +3,7 @@ import re
 import pytest
 from loopback import prompt_of
 
+from folkways import Workspace
 from folkways.cli import demo
 from folkways.graph.model import Assertion, Graph
 
@@ -61,15 +62,21 @@ def run(cli, server):
     return lambda model="openai:large": cli("demo", "--model", model, "--base-url", server.url)
 
 
+@pytest.fixture
+def kept(ws):
+    """The graphs of the demo's own workspace."""
+    return lambda: Workspace(ws.path / "demo-served").graphs
+
+
 def own_graph(ws, name):
     assertion = Assertion("a baker opens at dawn", "oNext", "people buy bolillos", "breakfast")
     return Graph(name, ws.cultures.require("Mexico"), assertions=[assertion])
 
 
-def test_it_extracts_shows_paths_and_answers_both_ways(run, ws):
+def test_it_extracts_shows_paths_and_answers_both_ways(run, kept):
     result = run()
     assert result.code == 0
-    assert len(ws.graphs.load("demo").assertions) == 10
+    assert len(kept().load("demo").assertions) == 10
     in_order = [
         "a cook fries tortilla pieces  --xNext-->  the family eats chilaquiles",
         "(3 steps) In Mexico, if a cook fries tortilla pieces",
@@ -92,27 +99,26 @@ def test_it_then_answers_from_a_starter_graph_and_says_which_is_which(run, ws, s
     assert "bolillos" not in live
 
 
-def test_a_second_run_makes_no_call_and_no_second_graph(run, ws, server):
+def test_a_second_run_makes_no_call_and_no_second_graph(run, kept, server):
     first = run()
     server.requests.clear()
     assert run().out == first.out
-    assert (server.requests, ws.graphs.names()) == ([], ["demo"])
+    assert (server.requests, kept().names()) == ([], ["demo"])
 
 
-def test_it_overwrites_no_graph(run, ws):
-    own = own_graph(ws, "demo")
-    ws.graphs.save(own)
-    assert "bolillos" not in run().out
-    run("openai:larger")
-    assert ws.graphs.load("demo").assertions == own.assertions
-    models = [ws.graphs.load(name).recipe["model"] for name in ("demo-2", "demo-3")]
-    assert models == ["openai:large", "openai:larger"]
+def test_it_changes_no_later_answer_and_overwrites_no_graph(run, ws, starters):
+    ws.graphs.save(own := own_graph(ws, "demo"))
+    ws.graphs.export("demo", starters / "MX-en.jsonl.gz", format="jsonl")
+    before = ws.kb.fingerprint(), ws.search(demo.QUESTION)
+    assert [run(model).code for model in ("openai:large", "openai:larger")] == [0, 0]
+    assert (ws.graphs.names(), ws.graphs.load("demo")) == (["demo"], own)
+    assert (ws.kb.fingerprint(), ws.search(demo.QUESTION)) == before
 
 
-def test_a_thin_first_subtopic_is_followed_by_another(run, ws, monkeypatch):
+def test_a_thin_first_subtopic_is_followed_by_another(run, kept, monkeypatch):
     monkeypatch.setitem(CUSTOMS, "breakfast", CUSTOMS["breakfast"][:1])
     assert run().code == 0
-    assert {a.subtopic for a in ws.graphs.load("demo").assertions} == {"breakfast", "lunch"}
+    assert {a.subtopic for a in kept().load("demo").assertions} == {"breakfast", "lunch"}
 
 
 def test_a_model_that_gives_too_little_fails(run, monkeypatch):

@@ -161,3 +161,19 @@ def test_the_table_is_built_once_and_again_if_damaged(tmp_path):
 def test_the_cache_is_optional(tmp_path):
     (tmp_path / "file").touch()
     assert find_in_new_process(tmp_path / "file")[0] == "PE"
+
+
+@pytest.mark.parametrize(
+    ("tag", "code"),
+    [
+        *[("ja-JP", "JP"), ("ja_jp", "JP"), ("zh-Hant-TW", "TW"), ("pt_BR.UTF-8", "BR")],
+        *[("en-IN", "IN"), ("es-AR", "AR"), ("ES-AR", "ES-AR"), ("us-ca", "US-CA")],
+    ],
+)
+def test_a_locale_names_its_country_and_a_regions_code_its_region(tag, code):
+    assert cultures.require(tag).code == code
+
+
+def test_a_tag_that_could_be_either_is_refused():
+    with pytest.raises(InputError, match="Write es-AR or ES-AR"):
+        cultures.require("es-ar")

@@ -3,13 +3,16 @@
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from loopback import prompt_of
+from loopback import Response, completion, prompt_of
 
 from folkways.errors import InputError
 from folkways.files import write_table
+from folkways.graph.model import Assertion, Graph
 
+CASES = Path(__file__).parent.parent / "cases" / "files"
 INSTRUCTION = 'Without any explanation, pick one. Provide as JSON format: {"answer_choice":""}'
 DRINKS = {"A": "mint tea", "B": "cocoa", "C": "cider", "D": "kvass"}
 
@@ -264,6 +267,58 @@ def test_a_short_answer_is_matched_by_whole_words(run, server, tmp_path, reply, 
     (path := tmp_path / "UK_data.json").write_text(json.dumps({"q": annotated(answer)}))
     server.answer = lambda body: reply
     assert run("blend-short", path)[1][0].status == status
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"), [("Figs. They are dried in", "right"), ("Perhaps figs, or", "truncated")]
+)
+def test_a_short_answer_that_was_cut_off_must_be_whole(run, server, tmp_path, reply, status):
+    (path := tmp_path / "UK_data.json").write_text(json.dumps({"q": annotated("figs")}))
+    server.answer = lambda body: Response(200, completion(reply, finish="length"))
+    assert run("blend-short", path)[1][0].status == status
+
+
+@pytest.mark.parametrize("form", ["columns", "semicolons", "curly"])
+def test_options_are_read_however_they_are_typed(run, form):
+    (record,) = run("mcq", CASES / f"mcq-{form}.csv")[1]
+    options = {"A": "cocoa", "B": "mint tea"} | ({} if form == "curly" else {"C": "milk"})
+    assert (record.options, record.answer) == (options, "B")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"Option 1": "rice, fried", "Option 2": "it’s tea", "Option 3": "", "Correct answer": 2},
+        {"choice_a": "rice, fried", "choice_b": "it’s tea", "answer": "it’s tea"},
+        {"options": "A) rice, fried\nB) it’s tea", "answer": "b"},
+        {"options": "rice, fried | it’s tea", "answer": "B"},
+        {"options": "[‘rice, fried’, ‘it’s tea’]", "answer": "B"},
+    ],
+)
+def test_an_option_keeps_its_own_commas_and_quotes(run, row):
+    (record,) = run("mcq", [{"Question": "First?", "Country": "ja-JP", **row}])[1]
+    assert (record.options, record.answer) == ({"A": "rice, fried", "B": "it’s tea"}, "B")
+    assert record.culture == "Japan"
+
+
+def test_an_answer_that_is_both_a_label_and_another_option_is_refused(run):
+    with pytest.raises(InputError, match=r"row 2.*both the label of 'O' and the text of option C"):
+        run("mcq", CASES / "mcq-blood.csv")
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_a_question_is_grounded_in_its_own_language_as_a_chat_would_be(ws, run, stated):
+    japan = ws.cultures.require("Japan")
+    for language, head, tail in [
+        ("ja", "招待客が結婚式に行く", "ご祝儀を持っていく"),
+        ("en", "a guest goes to a wedding", "the guest brings gift money"),
+    ]:
+        ws.graphs.save(Graph(language, japan, language, [Assertion(head, "xNext", tail, "gifts")]))
+    row = json.loads((CASES / "mcq-japanese.jsonl").read_text("utf-8"))
+    (record,) = run("mcq", [row | {"language": "ja" * stated}], strategies="auto")[1]
+    chat = ws.ground([{"role": "user", "content": row["question"]}])
+    kept = [one.source for one in record.evidence if one.fate == "kept"]
+    assert kept == [citation.source for citation in chat.citations] == ["graph:ja"]
 
 
 def test_own_questions_are_taken_as_people_write_them(run):

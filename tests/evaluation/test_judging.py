@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from loopback import prompt_of
+from loopback import Response, completion, prompt_of
 
 from folkways.errors import InputError, ModelError
 from folkways.evaluation.judge import read_judgement
@@ -141,3 +141,16 @@ def test_bertscore_agrees_with_the_reference_package():
     ours = BertScore(SMALL_ENCODER, 5)
     assert [ours.f1(*pair) for pair in pairs] == pytest.approx(expected.tolist(), abs=1e-5)
     assert ours.f1("", "rice") == 0
+
+
+@pytest.mark.parametrize(
+    ("reply", "rating"), [("8. It holds together, and", 8), ("It has 3 scenes", None), ("1", None)]
+)
+def test_a_judgement_that_was_cut_off_counts_only_if_it_opens_with_a_whole_rating(reply, rating):
+    assert read_judgement("fluency", reply, cut_off=True) == rating
+
+
+def test_a_story_that_was_cut_off_is_not_judged(evaluate, server):
+    server.answer = lambda body: Response(200, completion("Mei poured the", finish="length"))
+    (result,) = evaluate("stories", limit=1).results
+    assert (result.counts["truncated"], result.scores, len(server.requests)) == (1, {}, 1)

@@ -3,12 +3,15 @@
 import hashlib
 import json
 import re
+import subprocess
+import sys
 
 import pytest
-from loopback import Response, completion, prompt_of
+from loopback import Response, completion, error, prompt_of
 
 from folkways.errors import Paused
 from folkways.evaluation.plans import read_experiment
+from folkways.grounding.strategies import PRESETS
 from folkways.knowledge.documents import Document
 from folkways.models.limits import Limits
 from folkways.resources import BUNDLED
@@ -83,8 +86,8 @@ def test_a_repeat_retries_only_what_failed(evaluate, server):
     replies = ["B", "B", "A", "Who can say?", "", Response(400, {"error": {"message": "No."}})]
     server.answer = lambda body: replies[guest(body)]
     first = evaluate()
-    counts = {"right": 2, "wrong": 1, "unparsed": 1, "empty": 1, "failed": 1, "scored": 0}
-    assert first.results[0].counts == counts
+    counts = {"right": 2, "wrong": 1, "unparsed": 1, "empty": 1, "failed": 1}
+    assert first.results[0].counts == counts | {"scored": 0, "truncated": 0}
 
     server.answer = lambda body: "B"
     server.requests.clear()
@@ -235,7 +238,7 @@ def test_provenance_tells_runs_apart_and_a_leak_is_named(ws, evaluate, data):
 
 def test_rescoring_reads_the_kept_replies_again_with_no_model(cli, evaluate, server, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("folkways.evaluation.grading.parse_choice", lambda reply, options: None)
+        older.setattr("folkways.evaluation.grading.parse_choice", lambda *_, **__: None)
         run = evaluate()
     assert run.results[0].accuracy == 0
     server.requests.clear()
@@ -354,3 +357,90 @@ def test_a_shipped_experiment_is_valid_and_found_by_its_name(name):
     plans = read_experiment(path.relative_to(path.parent), {"limit": 5})
     assert len(plans) > 5
     assert {plan.limit for plan in plans} == {5}
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        ("First they heat the pot to 90 degrees C, then they", "truncated"),
+        ("Some would say cocoa. Others hold that mint tea", "truncated"),
+        ("Let me think. The answer is B", "truncated"),
+        ("B. Hosts pour it from a height, unlike the cider that", "right"),
+        ("Answer: A, since it is sweet and", "wrong"),
+    ],
+)
+def test_a_reply_that_was_cut_off_counts_only_if_it_opens_with_its_answer(
+    ws, evaluate, server, reply, status
+):
+    server.answer = lambda body: Response(200, completion(reply, finish="length"))
+    run = evaluate(limit=1)
+    assert run.results[0].counts[status] == ws.runs.rescore(run.id).results[0].counts[status] == 1
+
+
+def test_truncated_replies_are_reported(command, server):
+    server.answer = lambda body: Response(200, completion("Hosts like C, and", finish="length"))
+    assert "6 truncated of 6" in command("-m", "openai:m", "-s", "vanilla").out
+
+
+def test_a_refused_temperature_is_not_on_record_as_used(evaluate, server):
+    refusal = error(400, "Unsupported value.", param="temperature")
+    server.answer = lambda body: refusal if "temperature" in body else "B"
+    for run in (evaluate(), evaluate()):
+        assert (run.results[0].accuracy, run.settings["temperature"]) == (1, None)
+        assert "take no temperature" in run.warnings[0]
+
+
+def test_overrides_make_another_run(ws, evaluate, tmp_path, monkeypatch):
+    first = evaluate()
+    monkeypatch.setenv("FOLKWAYS_OVERRIDES", str(tmp_path / "own"))
+    (prompts := tmp_path / "own" / "prompts" / "benchmarks.toml").parent.mkdir(parents=True)
+    for wording in ("Pick one.", "Choose well."):
+        prompts.write_text(f'mcq = "{wording} {{question}} {{options}}"')
+        evaluate()
+    assert len(ws.runs.list()) == 3
+    assert ws.runs.load(first.id) == first
+
+
+def test_a_strategys_definition_makes_another_run(ws, evaluate, monkeypatch):
+    learn(ws, "notes", "Hosts pour mint tea for a guest.")
+    first = evaluate(strategies="kb")
+    settings, adjustable = PRESETS["kb"]
+    monkeypatch.setitem(PRESETS, "kb", (settings | {"n": 1}, adjustable))
+    assert evaluate(strategies="kb").id != first.id
+
+
+def test_a_run_embeds_the_documents_that_it_may_search_and_no_others(ws, evaluate):
+    for name in ("Morocco", "Peru"):
+        cultures = (ws.cultures.require(name),)
+        ws.kb.replace(name, [Document(text="Hosts pour mint tea for a guest.", cultures=cultures)])
+    first = evaluate(strategies="auto")
+    records = list(ws.runs.records())
+    assert {source.name: source.embedded for source in ws.kb.sources()} == {"Morocco": 1, "Peru": 0}
+    ws.kb.index()
+    assert evaluate(strategies="auto").id == first.id
+    assert [record.evidence for record in ws.runs.records()] == [r.evidence for r in records]
+
+
+def test_a_run_stops_if_its_embedder_cannot_load(ws, command, server, tmp_path):
+    (ws.path / "folkways.toml").write_text(f"embedder = '{tmp_path}'")
+    ws.kb.replace("notes", [Document(text="Hosts pour mint tea for a guest.")])
+    result = command("-m", "openai:m", "-s", "vanilla", "-s", "auto")
+    assert (result.code, server.requests) == (1, [])
+    assert "cannot go on without its embedder" in result.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_killed_and_resumed_run_counts_every_call(ws, evaluate, server, data):
+    def answer(body):
+        if len(server.requests) == 5:
+            process.kill()
+            process.wait()
+        return "B"
+
+    server.answer = answer
+    flags = ["-m", "openai:m", "-s", "vanilla", "--scoring", "generate", "--concurrency", "1"]
+    command = ["folkways", "eval", "run", "mcq", "--data", data, "--base-url", server.url, *flags]
+    process = subprocess.Popen([sys.executable, "-m", *command])
+    assert process.wait(120) != 0
+    usage = evaluate().usage
+    assert (usage.calls, usage.input_tokens) == (QUESTIONS, 100 * QUESTIONS)

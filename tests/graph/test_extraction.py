@@ -289,7 +289,7 @@ def test_a_served_embedder_follows_the_base_url_and_servers_share_no_vectors(ws)
     settings = {"subtopics": ["dinner"], "depth": 0, "merge": "paper", "embedder": "openai:small"}
     with ChatServer(answer) as first, ChatServer(answer) as second:
         for server in (first, second):
-            ws.extract("Japan", "openai:test", base_url=server.url, **settings)
+            ws.extract("Japan", "openai:test", base_url=server.url, replace=True, **settings)
             assert server.requests[-1]["input"] == [ENTER, SIT]
 
 

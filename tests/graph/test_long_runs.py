@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import product
 
 import pytest
 from loopback import Response, completion
@@ -152,14 +153,14 @@ def test_a_budget_keeps_the_work_and_says_how_to_go_on(cli, ws, server, command,
     assert ws.graphs.load("japan-en") == graph
 
 
-def test_more_depth_and_subtopics_build_on_what_is_there(cli, ws, server, command, undisturbed):
-    graph, _ = undisturbed
+def test_more_depth_and_subtopics_build_on_what_is_there(cli, ws, server, command):
     bare = [part for part in command if part not in SUBTOPICS]
-    cli(*bare, "--subtopic", "dinner", "--depth", 1)
-    cli(*bare, "--subtopic", "lunch")
-    assert {a.subtopic for a in ws.graphs.load("japan-en").assertions} == {"lunch", "dinner"}
-    cli(*bare, "--subtopic", "dinner")
-    assert ws.graphs.load("japan-en") == graph
+    held = []
+    for more in (["dinner", "--depth", 1], ["lunch"], ["dinner"]):
+        cli(*bare, "--subtopic", *more)
+        before, held = held, ws.graphs.load("japan-en").assertions
+        assert [a.edge for a in held[: len(before)]] == [a.edge for a in before]
+    assert {(a.subtopic, a.round) for a in held} == set(product(["lunch", "dinner"], range(3)))
     written = [json.dumps(body) for body in server.requests if kind_of(body) != "confirmation"]
     assert len(written) == len(set(written))
     assert sorted(field_of(b, "Subtopic") for b in server.requests if kind_of(b) == "initial") == [
@@ -169,6 +170,7 @@ def test_more_depth_and_subtopics_build_on_what_is_there(cli, ws, server, comman
 
 
 def test_a_dry_run_calls_nothing_and_counts_only_what_is_left(cli, ws, server, command):
+    assert "does not reason" in cli(*command, "--dry-run").out
     whole = cli(*command, "--dry-run", "--json").json
     assert not server.requests
     assert not ws.graphs.names()

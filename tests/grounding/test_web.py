@@ -1,8 +1,10 @@
 """Web search against loopback stand-ins, for what the real servers at hand cannot be made to do."""
 
 import json
+import time
 from urllib.parse import parse_qsl, urlsplit
 
+import httpx2
 import pytest
 from loopback import ChatServer, Handler, Response
 
@@ -45,7 +47,8 @@ def engine(monkeypatch):
 
 def ground(ws, engine, name, question=WEDDING, strategy="search"):
     messages = [{"role": "user", "content": question}]
-    return ws.ground(messages, strategy=f"{strategy}:engine={name},url={engine.url}")
+    (ws.path / "folkways.toml").write_text(f'[search]\nengine = "{name}"\nurl = "{engine.url}"')
+    return folkways.Workspace(ws.path).ground(messages, strategy=strategy)
 
 
 def test_results_are_reranked_and_no_page_is_fetched(ws, engine):
@@ -88,9 +91,11 @@ def test_brave_gets_only_the_regions_and_languages_that_it_knows(ws, engine, pla
     assert [hit.text for hit in trace.evidence] == [SHERBET]
 
 
-def test_brave_waits_out_its_limit_for_the_second(ws, engine):
+@pytest.mark.parametrize(("limits", "left"), [("1, 2000", "0, 900"), ("50, 0", "0, 0")])
+def test_brave_waits_out_its_limit_for_the_second(ws, engine, limits, left):
     good = engine.answer
-    busy = Response(429, {}, {"X-RateLimit-Remaining": "0, 900", "X-RateLimit-Reset": "0, 99999"})
+    headers = {"Limit": limits, "Remaining": left, "Reset": "0, 99999"}
+    busy = Response(429, {}, {f"X-RateLimit-{name}": value for name, value in headers.items()})
     engine.answer = lambda query: good(query) if engine.requests[1:] else busy
     assert ground(ws, engine, "brave").evidence
 
@@ -113,7 +118,6 @@ def test_brave_may_find_nothing_and_needs_a_key(ws, engine, monkeypatch):
         ("searxng", Response(200, {"results": [7]}), "expected fields"),
         ("wikipedia", Response(200, {"error": {"code": "busy", "info": "Later"}}), "reports busy"),
         ("wikipedia", Response(429, "", {"Retry-After": "600"}), "in 600 s"),
-        ("wikipedia", Response(503), "HTTP 503"),
         ("brave", Response(422, {"error": {"code": "VALIDATION"}}), "Check the key"),
         ("brave", Response(429, {"error": {"code": "QUOTA_LIMITED"}}), "quota is spent"),
         ("brave", Response(429, {}, {"X-RateLimit-Remaining": "1, 0"}), "quota is spent"),
@@ -125,6 +129,44 @@ def test_an_outage_is_reported_as_one(ws, engine, name, response, cause):
         ground(ws, engine, name)
     assert len(engine.requests) == 1
     assert "secret-key" not in str(outage.value)
+
+
+@pytest.mark.parametrize(
+    "hiccup",
+    [
+        Response(503),
+        Response(200, {"error": {"code": "cirrussearch-too-busy-error", "info": "Later"}}),
+        None,  # silence
+    ],
+)
+def test_a_hiccup_is_an_outage_only_the_third_time(ws, engine, monkeypatch, hiccup):
+    monkeypatch.setattr("folkways.grounding.web.engine._client", lambda: httpx2.Client(timeout=1))
+    found = Response(200, {"query": {"pages": [{"title": "Sherbet", "extract": SHERBET}]}})
+
+    def fail():
+        return hiccup or time.sleep(1.5) or found
+
+    engine.answer = lambda query: found if engine.requests[1:] else fail()
+    assert ground(ws, engine, "wikipedia").evidence
+    engine.requests.clear()
+    engine.answer = lambda query: fail()
+    with pytest.raises(SearchError):
+        ground(ws, engine, "wikipedia")
+    assert len(engine.requests) == 3
+
+
+@pytest.mark.parametrize(("place", "edition"), [("the Philippines", "tl"), ("Norway", "no")])
+def test_an_edition_is_asked_by_wikimedias_name_for_it(ws, engine, place, edition):
+    engine.url += "/{language}"
+    ground(ws, engine, "wikipedia", f"What do guests drink in {place}?")
+    assert {query["path"] for query in engine.requests} == {"/en/api.php", f"/{edition}/api.php"}
+
+
+def test_braves_key_does_not_follow_a_strategys_address(ws, engine):
+    ws.ground(
+        [{"role": "user", "content": WEDDING}], strategy=f"search:engine=brave,url={engine.url}"
+    )
+    assert "X-Subscription-Token" not in engine.headers[0]
 
 
 def test_a_wiki_is_told_who_calls_and_may_lack_an_edition(ws, engine, caplog):

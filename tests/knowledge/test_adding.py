@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,7 @@ from folkways import Culture
 from folkways.errors import InputError
 from folkways.knowledge.documents import Document
 
+CASES = Path(__file__).parent.parent / "cases" / "files"
 TEA, RICE, FUL = "Tea is poured for guests,Japan", "Rice is steamed,Bali", "Ful is stewed,Egypt"
 
 
@@ -170,3 +172,41 @@ def test_bad_input_gets_one_line(cli, arguments, message):
     assert result.code == 1
     assert message in result.err
     assert result.err.count("\n") == 1
+
+
+def filed(ws):
+    return sorted(culture.code for one in ws.kb.documents() for culture in one.cultures)
+
+
+@pytest.mark.parametrize("flags", [(), ("--culture", "Japan")])
+def test_a_country_column_files_each_row(ws, cli, flags):
+    assert cli("kb", "add", "table", CASES / "country-column.csv", *flags).code == 0
+    assert filed(ws) == ["CN", "MA"]
+
+
+def test_a_merged_cell_holds_for_each_row_and_a_hidden_sheet_stays_out(ws, cli):
+    result = cli("kb", "add", "table", CASES / "merged-hidden.xlsx")
+    assert filed(ws) == ["JP"] * 3
+    assert "is hidden" in result.err
+
+
+def test_a_locale_is_its_country(ws, table):
+    ws.kb.add("table", table("a.csv", "Tea is poured,ja-JP", "Rice is steamed,pt_BR"))
+    assert filed(ws) == ["BR", "JP"]
+
+
+def test_adding_again_keeps_the_licence_and_the_culture_until_others_are_given(ws, table):
+    def add(*rows, **filing):
+        ws.kb.add("table", table("a.csv", *rows), **filing)
+        return {(one.licence, one.cultures[0].code) for one in ws.kb.documents()}
+
+    assert add("People nap,", licence="CC0", culture="Spain") == {("CC0", "ES")}
+    assert add("People nap,", "Dinner is late,") == {("CC0", "ES")}
+    assert add("People nap,", licence="MIT") == {("MIT", "ES")}
+    ws.kb.remove("a")
+    assert add(TEA) == {("", "JP")}
+
+
+def test_a_source_with_every_row_skipped_says_why(ws, table):
+    with pytest.raises(InputError, match=r"All were skipped: no text \(2\)"):
+        ws.kb.add("table", table("a.csv", ",Japan", "-,Peru"))

@@ -320,3 +320,11 @@ def test_a_folder_with_no_text_is_refused(read):
 def test_a_source_with_no_download_says_what_to_do(kind, hint):
     with pytest.raises(InputError, match=f"{hint}.*kb add {kind} PATH"):
         SOURCES[kind].fetch()
+
+
+@pytest.mark.parametrize("name", ["atlas.csv", "atlas.jsonl"])
+def test_cultureatlas_in_its_benchmark_form_gives_only_what_is_true(read, name):
+    row = {"country": "Japan", "positive_sample": "Guests bow.", "negative_sample": "Guests hug."}
+    table = f"{','.join(row)}\n{','.join(row.values())}"
+    (document,) = read("cultureatlas", {name: table if name.endswith("csv") else json.dumps(row)})
+    assert (document.text, document.cultures[0].code) == ("Guests bow.", "JP")

@@ -1,29 +1,15 @@
-"""The call layer: cache, budgets, rate limits, concurrency and batch files."""
+"""The call layer: cache, rate limits and concurrency."""
 
-import json
 import threading
 import time
-from contextlib import suppress
 
 import pytest
-from loopback import ChatServer, Response, completion, prompt_of
+from loopback import ChatServer, Response, completion, prompt_of, requests
 
-from folkways import InputError, Limits, ModelError, Paused
+from folkways import ModelError
 from folkways.models import failures
 from folkways.models.chat import Request
 from folkways.models.replies import UnreadableReply, read_json
-
-
-@pytest.fixture
-def caller(ws, server):
-    server.answer = lambda body: prompt_of(body).upper()
-    return lambda model="openai:test", **limits: ws.caller(
-        model, base_url=server.url, limits=Limits(**limits)
-    )
-
-
-def requests(count, **settings):
-    return [Request.of(f"q{n}", **settings) for n in range(count)]
 
 
 def test_the_cache_tells_apart_everything_that_changes_a_reply(ws, caller, server):
@@ -97,27 +83,6 @@ def test_calls_overlap_up_to_the_concurrency_and_come_back_in_order(caller, serv
     assert [outcome.value for outcome in outcomes] == [f"q{n}" for n in range(12)]
 
 
-def test_max_calls_stops_exactly_and_the_next_run_goes_on(caller, server):
-    for made in (4, 8):
-        with pytest.raises(Paused, match="--max-calls 4"):
-            list(caller(max_calls=4).map(requests(10)))
-        assert len(server.requests) == made
-    assert len(list(caller(max_calls=4).map(requests(10)))) == len(server.requests) == 10
-
-
-def test_max_cost_is_not_overrun_by_calls_in_flight(caller):
-    limited = caller("openai:gpt-4o", max_cost=0.002, concurrency=16)
-    with pytest.raises(Paused, match="--max-cost"):
-        list(limited.map(requests(40)))
-    assert limited.usage.calls == 4
-    assert limited.usage.cost <= 0.002
-
-
-def test_max_cost_needs_a_price(caller):
-    with pytest.raises(InputError, match=r"price of openai:test is unknown.*--max-calls"):
-        caller(max_cost=1)
-
-
 @pytest.mark.parametrize("limit", [{"requests_per_minute": 600}, {"tokens_per_minute": 120_000}])
 def test_rate_limits_space_the_calls(caller, limit):
     start = time.monotonic()
@@ -138,46 +103,6 @@ def test_a_server_that_stays_down_stops_the_run(caller, server, monkeypatch):
     with pytest.raises(ModelError, match="in a row"):
         list(caller(concurrency=1).map(requests(50)))
     assert len({prompt_of(body) for body in server.requests}) == 5
-
-
-def pending(folder):
-    return [json.loads(line) for line in (folder / "requests-test.jsonl").read_text().splitlines()]
-
-
-def batch_reply(row, status=200):
-    body = completion(prompt_of(row["body"]).upper()) if status == 200 else {"error": "No."}
-    response = {"status_code": status, "body": body}
-    return json.dumps({"custom_id": row["custom_id"], "response": response, "error": None})
-
-
-def test_batch_replies_may_be_shuffled_missing_failed_or_cut(caller, server, tmp_path, caplog):
-    folder = tmp_path / "batch"
-    with pytest.raises(Paused, match="Wrote 5 requests"):
-        caller(batch=folder).map(requests(5))
-    rows = pending(folder)
-    assert {(row["method"], row["url"]) for row in rows} == {("POST", "/v1/chat/completions")}
-
-    lines = [batch_reply(rows[3]), batch_reply(rows[1], 500), batch_reply(rows[0])]
-    (folder / "first.jsonl").write_text("\n".join([*lines, batch_reply(rows[4])[:50]]))
-    with pytest.raises(Paused, match="Wrote 3 requests"):
-        caller(batch=folder).map(requests(5))
-    assert "line 4" in caplog.text
-    assert [prompt_of(row["body"]) for row in pending(folder)] == ["q1", "q2", "q4"]
-
-    (folder / "second.jsonl").write_text("\n".join(map(batch_reply, pending(folder))))
-    outcomes = caller(batch=folder).map(requests(5))
-    assert [outcome.value for outcome in outcomes] == ["Q0", "Q1", "Q2", "Q3", "Q4"]
-    assert not (folder / "requests-test.jsonl").exists()
-    assert not server.requests
-
-
-def test_a_batch_request_that_always_fails_is_given_up(caller, tmp_path):
-    for attempt in range(3):
-        with suppress(Paused):
-            caller(batch=tmp_path).map(requests(1))
-        (tmp_path / f"{attempt}.jsonl").write_text(batch_reply(pending(tmp_path)[0], 400))
-    (outcome,) = caller(batch=tmp_path).map(requests(1))
-    assert "refused" in outcome.error
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Google's own SDK against a loopback stand-in."""
 
 import pytest
-from loopback import Response
+from loopback import Handler, Response
 
 from folkways.errors import CallError, ModelError, TransientError
 from folkways.models.chat import Request
@@ -77,3 +77,30 @@ def test_a_rate_limit_is_waited_out_but_not_a_daily_quota(server):
 
 def test_a_reply_that_is_not_json_may_be_retried(server):
     assert isinstance(complete(server, "<html>"), TransientError)
+
+
+def test_a_developers_turn_is_a_system_instruction_and_previews_are_reached(server):
+    paths = []
+
+    class Noting(Handler):
+        def do_POST(self):  # noqa: N802
+            paths.append(self.path)
+            super().do_POST()
+
+    server.RequestHandlerClass = Noting
+    server.answer = lambda _: Response(200, {"candidates": [GROUNDED]})
+    model = GeminiSearch("gemini:x-preview", api_key="k", base_url=server.url.removesuffix("/v1"))
+    turns = [{"role": "developer", "content": "Be brief."}, {"role": "user", "content": "Tea?"}]
+    model.complete([Request(turns, web=True)])
+    assert paths == ["/v1beta/models/x-preview:generateContent"]
+    assert [turn["role"] for turn in server.requests[0]["contents"]] == ["user"]
+    assert server.requests[0]["systemInstruction"]["parts"] == [{"text": "Be brief."}]
+
+
+def test_a_search_has_its_fee(caller, server):
+    def cost(candidate):
+        server.answer = lambda _: Response(200, {"candidates": [candidate], "usageMetadata": USAGE})
+        return caller("gemini:gemini-2.5-flash").one(Request.of("Tea?", web=True)).reply.cost
+
+    unsearched = cost({"content": GROUNDED["content"]})
+    assert cost(GROUNDED) - unsearched == pytest.approx(0.035)

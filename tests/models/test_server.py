@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from loopback import Response, completion, delta, events, prompt_of
+from loopback import Response, completion, delta, error, events, in_turn, prompt_of
 
 from folkways import InputError, Limits, ModelError, Workspace
 from folkways.models import failures
@@ -14,26 +14,9 @@ from folkways.models.chat import Request
 SCHEMA = {"type": "object", "properties": {"dish": {"type": "string"}}}
 
 
-@pytest.fixture
-def call(ws, server):
-    caller = ws.caller("openai:test", base_url=server.url)
-    return lambda prompt="Hi", on_text=None, **settings: caller.one(
-        Request.of(prompt, **settings), on_text=on_text
-    )
-
-
 @pytest.fixture(autouse=True)
 def quick_backoff(monkeypatch):
     monkeypatch.setattr(failures, "LONGEST_BACKOFF_SECONDS", 0.001)
-
-
-def error(status, message, headers=None, **fields):
-    return Response(status, {"error": {"message": message, **fields}}, headers or {})
-
-
-def in_turn(*responses):
-    remaining = list(responses)
-    return lambda body: remaining.pop(0)
 
 
 def test_a_plain_request_carries_nothing_optional(call, server):
@@ -128,11 +111,12 @@ def test_a_stream_holds_back_reasoning_and_is_cached(call, server):
 
 @pytest.mark.parametrize("ending", [[], [{"error": {"code": 502, "message": "upstream fell"}}]])
 def test_a_broken_stream_is_an_error_and_is_not_repeated(call, server, ending):
+    call("Until a model has answered once, its stream is held back.")
     server.answer = lambda body: events(delta("Half a"), *ending, done=False)
     pieces = []
     with pytest.raises(ModelError, match=r"broke off|upstream fell"):
         call(on_text=pieces.append)
-    assert pieces == ["Half a"]
+    assert (pieces, len(server.requests)) == (["Half a"], 2)
 
 
 def test_a_server_that_cannot_stream_still_answers(call, server):
@@ -198,6 +182,7 @@ def test_hopeless_failures_stop_at_once(call, server, response, message):
 def test_a_key_is_sent_but_never_shown_or_stored(cli, ws, server, monkeypatch):
     key = "sk-not-a-real-key-123"
     monkeypatch.setenv("OPENAI_API_KEY", key)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.answer = in_turn("Fine.", error(401, f"Incorrect API key provided: {key}"))
     model = ["--model", "openai:test", "--base-url", server.url, "--strategy", "vanilla"]
     assert cli("ask", "One?", *model).code == 0

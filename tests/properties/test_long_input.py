@@ -44,7 +44,7 @@ def test_long_reasoning_streams():
     stream = AnswerStream((heard := []).append)
     for piece in ["<think>", *["a thought, <then more> " * 4] * 50_000, "</thi", "nk> B"]:
         stream(piece)
-    assert heard == ["B"]
+    assert "".join(heard) == "B"
 
 
 def test_many_names_are_respelt(tmp_path, caplog):

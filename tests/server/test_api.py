@@ -60,8 +60,8 @@ def test_a_path_through_a_stereotype_is_not_served(ws):
     assert "lazy" not in paths
 
 
-def test_a_name_of_megabytes_is_not_echoed(http):
-    reply = http.post("/api/ask", json={"question": "Hi", "strategy": "x" * 2_000_000})
+def test_a_huge_name_is_not_echoed(http):
+    reply = http.post("/api/ask", json={"question": "Hi", "strategy": "x" * 900_000})
     assert reply.status_code == 400
     assert len(reply.text) < 1000
 

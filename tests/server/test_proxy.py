@@ -2,6 +2,7 @@
 
 import json
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -10,6 +11,7 @@ import pytest
 from loopback import Response, completion, delta, events, prompt_of
 from serving import served
 
+from folkways import Workspace
 from folkways.server.guards import Access
 
 WEDDING = "What do guests drink at a wedding in Egypt?"
@@ -134,6 +136,10 @@ def test_only_the_operators_key_goes_upstream_and_it_never_comes_back(ws, server
         chat(sdk, extra_headers={"Cookie": "a=b"})
         assert not {"Authorization", "Cookie"} & {name.title() for name in server.headers[0]}
     monkeypatch.setenv("OPENAI_API_KEY", "sk-the-operators")
+    with served(ws, "openai:test", base_url=server.url) as url:
+        chat(sdk_for(url, "any"))
+    assert "Authorization" not in server.headers.pop()
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.answer = lambda _: Response(401, {"error": {"message": "Bad key sk-the-operators."}})
     with (
         served(ws, "openai:test", base_url=server.url, access=access) as url,
@@ -347,3 +353,36 @@ def test_a_local_model_is_served(stocked):
     assert chunks[0].folkways["grounded"]
     assert chunks[-1].usage == reply.usage
     assert not stocked.db.query("SELECT * FROM replies")
+
+
+def test_a_locale_names_a_culture(sdk):
+    reply = chat(
+        sdk, "What do wedding guests drink?", extra_headers={"X-Folkways-Culture": "ar-EG"}
+    )
+    assert "sharbat" in reply.folkways["citations"][0]["text"]
+
+
+def test_a_request_of_countless_values_is_refused_unread(http, upstream):
+    body = {"model": "test", "messages": [user(WEDDING)], "metadata": [{}] * 300_000}
+    reply = http.post(PATH, json=body)
+    assert (reply.status_code, upstream.requests) == (413, [])
+    assert "limit of 500,000" in reply.json()["error"]["message"]
+
+
+@pytest.mark.parametrize(("turns", "text"), [(300, "Go on."), (3, "Go on. " * 10_000)])
+def test_a_long_conversation_goes_upstream_whole_and_only_its_end_is_read(
+    sdk, upstream, turns, text
+):
+    messages = [user("I am in Egypt."), *[user(text)] * turns, user("What do guests drink?")]
+    assert chat(sdk, messages=messages).folkways["cultures"] == []
+    assert upstream.requests[0]["messages"] == messages
+    assert chat(sdk, messages=[messages[0], *messages[-2:]]).folkways["cultures"] != []
+
+
+def test_a_stalled_upstream_is_given_up_at_the_timeout(ws, server):
+    released = threading.Event()
+    server.answer = lambda body: released.wait(60) and "Late."
+    with served(Workspace(ws.path, timeout=0.2), "openai:test", base_url=server.url) as url:
+        reply = httpx2.post(url + PATH, json={"model": "test", "messages": [user("Hi")]})
+    released.set()
+    assert reply.status_code == 504

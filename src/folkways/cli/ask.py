@@ -84,11 +84,12 @@ def ask(
     trace: TraceOption = False,
     keep_web: KeepWebOption = False,
     base_url: shared.BaseUrlOption = None,
+    timeout: shared.TimeoutOption = None,
     workspace: shared.WorkspaceOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Answer a question with cultural evidence, and list that evidence."""
-    with shared.open_workspace(workspace) as ws:
+    with shared.open_workspace(workspace, timeout) as ws:
         call = partial(ws.ask, question, model, base_url=base_url, keep_web=keep_web)
         call = partial(call, strategy=strategy, culture=culture)
         call = partial(call, temperature=temperature, max_tokens=max_tokens, sample=sample)
@@ -108,11 +109,12 @@ def story(
     trace: TraceOption = False,
     keep_web: KeepWebOption = False,
     base_url: shared.BaseUrlOption = None,
+    timeout: shared.TimeoutOption = None,
     workspace: shared.WorkspaceOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Write a short story on a subtopic in a culture."""
-    with shared.open_workspace(workspace) as ws:
+    with shared.open_workspace(workspace, timeout) as ws:
         call = partial(ws.story, subtopic, model, base_url=base_url, keep_web=keep_web)
         call = partial(call, strategy=strategy, culture=culture)
         call = partial(call, language=language, taxonomy=taxonomy)

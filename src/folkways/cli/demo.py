@@ -1,13 +1,20 @@
 """`folkways demo`: the main job from end to end, small enough for a laptop."""
 
+import shlex
 from dataclasses import asdict
 from functools import partial
-from itertools import count
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from folkways.cli.shared import BaseUrlOption, WorkspaceOption, note, open_workspace, show
+from folkways.cli.shared import (
+    BaseUrlOption,
+    TimeoutOption,
+    WorkspaceOption,
+    note,
+    open_workspace,
+    show,
+)
 from folkways.errors import InputError, ModelError
 
 if TYPE_CHECKING:
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
 
 SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CULTURE = "Mexico"
+GRAPH = "demo"
 QUESTION = "What is a typical breakfast in Mexico? Answer in one sentence."
 SUBTOPICS = ("breakfast", "lunch", "dinner")
 """The first is usually enough. The others are drawn while the graph is too small to show."""
@@ -33,13 +41,14 @@ def demo(
         typer.Option("--model", "-m", help="provider:name. Default: a small, free, local model."),
     ] = None,
     base_url: BaseUrlOption = None,
+    timeout: TimeoutOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Extract a small graph, show its paths, and answer a question with and without it."""
     if base_url and not model:
         raise InputError("--base-url needs the server's model too: add --model openai:NAME.")
-    ws = open_workspace(workspace)
-    tour = Tour(ws if model else _free_of_charge(ws), model or SMALL_MODEL, base_url)
+    ws = _apart_from(open_workspace(workspace), timeout, is_free=not model)
+    tour = Tour(ws, model or SMALL_MODEL, base_url)
 
     show(f"1. Drawing customs of {CULTURE} out of {tour.model}")
     if not model:
@@ -59,19 +68,30 @@ def demo(
         "model:\n"
         "  folkways demo --model openai:gpt-4o     (or: make demo MODEL=openai:gpt-4o)\n"
         f"  folkways extract {CULTURE} --model openai:gpt-4o --dry-run\n"
-        f"The demo's graph stays in {tour.ws.path}. To keep it out of later answers:\n"
-        f"  folkways graph remove {graph.name}"
+        f"The demo's graphs are in {ws.path}, apart from your own, and change no later answer."
     )
 
 
-def _free_of_charge(ws: "Workspace") -> "Workspace":
-    """The user's workspace, or one inside it if a server would charge for its embeddings."""
-    from folkways.models.server import ServerEmbedder
+def _apart_from(ws: "Workspace", timeout: float | None, *, is_free: bool) -> "Workspace":
+    """A workspace inside the user's, so that a rough graph never reaches their own answers.
 
-    if not isinstance(ws.kb.embedder, ServerEmbedder):
-        return ws
-    note(f"The embedder {ws.kb.embedder.name} may cost money, so this runs in {ws.path / 'demo'}.")
-    return open_workspace(ws.path / "demo")
+    It has their settings, unless a server would then charge for a free demo. A workspace keeps its
+    embedder, so the free demo shares none with the other.
+    """
+    from folkways.models.server import ServerEmbedder
+    from folkways.workspace import SETTINGS
+
+    is_paid = is_free and isinstance(
+        ws.providers.embedder(ws.config.embedder or ""), ServerEmbedder
+    )
+    if is_paid:
+        note(f"The embedder {ws.config.embedder} may cost money, so the demo uses a local one.")
+    folder, settings = ws.path / ("demo" if is_free else "demo-served"), ws.path / SETTINGS
+    folder.mkdir(exist_ok=True)
+    (folder / SETTINGS).write_bytes(
+        b"" if is_paid or not settings.exists() else settings.read_bytes()
+    )
+    return open_workspace(folder, timeout)
 
 
 class Tour:
@@ -96,25 +116,22 @@ class Tour:
         self._shown: set[str] = set()
 
     def extract(self) -> "Graph":
-        name = self._graph_name()
         for subtopic in SUBTOPICS:
-            graph = self.ws.extract(
-                CULTURE,
-                base_url=self._base_url,
-                graph=name,
-                subtopics=[subtopic],
-                depth=1,
-                on_progress=self._show_progress,
-                **self._recipe,
-            ).graph
-            steps = max((len(path.assertions) for path in self.ws.graphs.paths(name)), default=0)
-            kept = len(graph.assertions)
+            is_first = subtopic == SUBTOPICS[0]
+            try:
+                graph = self._draw(subtopic, afresh=is_first)
+            except ModelError as error:  # a small model can fail on one subtopic and not the next
+                if is_first:
+                    raise
+                note(f"Warning: {error}")
+            steps = max((len(path.assertions) for path in self.ws.graphs.paths(GRAPH)), default=0)
+            kept, rejected = len(graph.assertions), len(graph.rejects)
             if kept >= LEAST_ASSERTIONS and steps >= LEAST_STEPS:
-                show(f"\n   {kept} assertions kept as {name!r}, and {len(graph.rejects)} rejected.")
+                show(f"\n   {kept} assertions kept as {GRAPH!r}, and {rejected} rejected.")
                 return graph
         raise ModelError(
             f"{self.model} gave only {kept} assertions and no path longer than {steps}. "
-            f"See `folkways graph rejects {name}`, and try a larger model."
+            f"See `{self._command('rejects')}`, and try a larger model."
         )
 
     def show_paths(self, graph: "Graph") -> None:
@@ -124,7 +141,7 @@ class Tour:
             steps = len(path.assertions)
             show(f"   - ({steps} step{'s' * (steps > 1)}) {narrator.path(path)}")
         if rest := paths[PATHS_SHOWN:]:
-            show(f"   and {len(rest)} more: folkways graph paths {graph.name}")
+            show(f"   and {len(rest)} more: {self._command('paths')}")
 
     def answer(self, title: str, strategy: str) -> None:
         show(f"\n   {title}:\n   ", end="")
@@ -156,18 +173,20 @@ class Tour:
             note(f"Warning: it will be searched by words alone. {error}")
         return name
 
-    def _graph_name(self) -> str:
-        """`demo`, unless that names a graph which this run would replace and not just repeat."""
-        graphs = self.ws.graphs
+    def _draw(self, subtopic: str, *, afresh: bool) -> "Graph":
+        return self.ws.extract(
+            CULTURE,
+            base_url=self._base_url,
+            graph=GRAPH,
+            replace=afresh,
+            subtopics=[subtopic],
+            depth=1,
+            on_progress=self._show_progress,
+            **self._recipe,
+        ).graph
 
-        def is_free(name: str) -> bool:
-            if name not in graphs:
-                return True
-            graph = graphs.load(name)
-            same_subject = (graph.culture.name, graph.language) == (CULTURE, "en")
-            return same_subject and self._recipe.items() <= graph.recipe.items()
-
-        return next(filter(is_free, ("demo" if n == 1 else f"demo-{n}" for n in count(1))))
+    def _command(self, name: str) -> str:
+        return shlex.join(["folkways", "graph", name, GRAPH, "--workspace", str(self.ws.path)])
 
     def _show_progress(self, now: "Progress") -> None:
         if not now.done:

@@ -13,6 +13,7 @@ from folkways.cli.shared import (
     MaxCallsOption,
     MaxCostOption,
     RequestsPerMinuteOption,
+    TimeoutOption,
     TokensPerMinuteOption,
     WorkspaceOption,
     note,
@@ -76,6 +77,7 @@ def run_benchmark(
         bool, typer.Option("--keep-web", help="Keep search-native's replies, if its terms allow.")
     ] = False,
     base_url: BaseUrlOption = None,
+    timeout: TimeoutOption = None,
     concurrency: ConcurrencyOption = 8,
     max_calls: MaxCallsOption = None,
     max_cost: MaxCostOption = None,
@@ -88,7 +90,7 @@ def run_benchmark(
     """Cross models with strategies on a benchmark. Repeat the command to resume it."""
     from folkways.models.limits import Limits
 
-    ws = open_workspace(workspace)
+    ws = open_workspace(workspace, timeout)
     options: dict[str, Any] = {
         "data": data,
         "models": models or None,

@@ -16,6 +16,7 @@ from folkways.cli.shared import (
     MaxCostOption,
     ModelOption,
     RequestsPerMinuteOption,
+    TimeoutOption,
     TokensPerMinuteOption,
     WorkspaceOption,
     note,
@@ -55,6 +56,9 @@ def extract(
     temperature: Annotated[float, typer.Option(min=0, help="For sampling.")] = 1.0,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="A cap on each reply.")] = None,
     sample: Annotated[int, typer.Option(min=0, help="Another number draws afresh.")] = 0,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Start the graph afresh. Default: add to it.")
+    ] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only estimate the calls, tokens and cost.")
     ] = False,
@@ -65,13 +69,14 @@ def extract(
     tokens_per_minute: TokensPerMinuteOption = None,
     batch: BatchOption = None,
     base_url: BaseUrlOption = None,
+    timeout: TimeoutOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Draw an if-then graph of a culture's customs out of a model."""
     from folkways.models.limits import Limits, dollars
 
-    ws = open_workspace(workspace)
+    ws = open_workspace(workspace, timeout)
     settings: dict[str, Any] = {
         "base_url": base_url,
         "graph": graph,
@@ -87,6 +92,7 @@ def extract(
         "temperature": temperature,
         "max_tokens": max_tokens,
         "sample": sample,
+        "replace": replace,
     }
     if dry_run:
         _show_estimate(ws.estimate(culture, model, **settings), as_json)
@@ -113,15 +119,18 @@ def extract(
 def _show_estimate(usage: "Usage", as_json: bool) -> None:
     from folkways.models.limits import dollars
 
+    assumption = (
+        "This assumes that the model does not reason first, which can cost several times more."
+    )
     if as_json:
         show_json(usage)
+        note(assumption)
     elif not usage.calls:
-        show("Every reply is cached: this needs 0 calls.")
+        show("Everything is drawn or cached already: this needs 0 calls.")
     else:
         show(
             f"Estimate: {usage.calls:,} calls, {usage.input_tokens:,} tokens in and "
-            f"{usage.output_tokens:,} out, {dollars(usage.cost)}. "
-            "A model that reasons uses more."
+            f"{usage.output_tokens:,} out, {dollars(usage.cost)}. {assumption}"
         )
 
 

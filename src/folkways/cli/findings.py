@@ -50,10 +50,10 @@ def analyse(
     from folkways.studies.report import render
 
     format = chosen_format(format, output, as_json=as_json)
-    studies = open_workspace(workspace).studies
-    findings = studies.analyse(source, baseline=baseline, scale=scale, all_raters=all_raters)
+    ws = open_workspace(workspace)
+    findings = ws.studies.analyse(source, baseline=baseline, scale=scale, all_raters=all_raters)
     if output:
-        write_report(render(findings, format), output)
+        write_report(render(findings, format), output, inputs=[Path(source), *ws.db.files])
     else:
         show(render(findings, format, width=terminal_width()), end="")
 

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 
@@ -40,9 +41,10 @@ def chosen_format(format: Format | None, output: Path | None, *, as_json: bool) 
     return format or SUFFIXES.get(suffix, Format.table)
 
 
-def write_report(text: str, output: Path) -> None:
-    from folkways.files import write_atomically
+def write_report(text: str, output: Path, *, inputs: Iterable[Path]) -> None:
+    from folkways.files import protect, write_atomically
 
+    protect(inputs, output)
     with write_atomically(output) as file:
         file.write(text.encode())
     note(f"Wrote {output}.")

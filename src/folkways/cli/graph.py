@@ -105,7 +105,7 @@ def paths(
     for subtopic, group in groupby(found, key=lambda path: path.subtopic):
         show("\n".join([subtopic, *(f"  - {narrator.path(path)}" for path in group)]))
     if not found:
-        note("There are no paths: none of these assertions has the step 'initial'.")
+        note("There are no paths: no assertion that stands has the step 'initial'.")
 
 
 @app.command()

@@ -36,11 +36,11 @@ def report(
     from folkways.evaluation.reports.formats import render
 
     format = chosen_format(format, output, as_json=as_json)
-    runs = open_workspace(workspace).runs
-    run = runs.load(run_id)
-    analysis = analyse(run, runs.records(run.id))
+    ws = open_workspace(workspace)
+    run = ws.runs.load(run_id)
+    analysis = analyse(run, ws.runs.records(run.id))
     if output:
-        write_report(render(analysis, format), output)
+        write_report(render(analysis, format), output, inputs=ws.db.files)
     elif format is Format.table:
         show_analysis(analysis, brief=False)
     else:

@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from folkways.cli.shared import BaseUrlOption, WorkspaceOption, note, open_workspace, show
+from folkways.cli.shared import (
+    BaseUrlOption,
+    TimeoutOption,
+    WorkspaceOption,
+    note,
+    open_workspace,
+    show,
+)
 
 
 def serve(
@@ -17,6 +24,7 @@ def serve(
         ),
     ] = None,
     base_url: BaseUrlOption = None,
+    timeout: TimeoutOption = None,
     strategy: Annotated[
         str, typer.Option("--strategy", "-s", help="For requests that name none.")
     ] = "auto",
@@ -49,7 +57,9 @@ def serve(
         max_body=round(max_body * MEGABYTE),
         max_requests=max_requests,
     )
-    service = Service(open_workspace(workspace), models or (), base_url=base_url, strategy=strategy)
+    service = Service(
+        open_workspace(workspace, timeout), models or (), base_url=base_url, strategy=strategy
+    )
     with listen(host, port) as listener:
         server = web_server(create_app(service, access))
         service.warm_up()

@@ -32,12 +32,20 @@ BaseUrlOption = Annotated[
     str | None,
     typer.Option("--base-url", metavar="URL", help="Point openai: at any compatible server."),
 ]
+TimeoutOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        help="How long a server may stay silent. Default: folkways.toml's, or 600.",
+    ),
+]
 ConcurrencyOption = Annotated[int, typer.Option(min=1, help="Calls in flight at once.")]
 MaxCallsOption = Annotated[
     int | None, typer.Option(min=0, help="Stop, keeping the work, after this many new calls.")
 ]
 MaxCostOption = Annotated[
-    float | None, typer.Option(min=0, metavar="USD", help="Stop, keeping the work, at this cost.")
+    float | None,
+    typer.Option(min=0, metavar="USD", help="Stop, keeping the work, within this cost."),
 ]
 RequestsPerMinuteOption = Annotated[
     int | None, typer.Option("--requests-per-minute", "--rpm", min=1, help="A rate limit.")
@@ -56,10 +64,10 @@ DEFAULT_WORKSPACE: ContextVar[Path | None] = ContextVar("workspace", default=Non
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def open_workspace(folder: Path | None) -> "Workspace":
+def open_workspace(folder: Path | None, timeout: float | None = None) -> "Workspace":
     from folkways.workspace import Workspace
 
-    return Workspace(folder or DEFAULT_WORKSPACE.get())
+    return Workspace(folder or DEFAULT_WORKSPACE.get(), timeout=timeout)
 
 
 def printable(text: object) -> str:

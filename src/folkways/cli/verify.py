@@ -16,6 +16,7 @@ def verify(
         str, typer.Option(help="How evidence is found: auto, kb or search, with any settings.")
     ] = "auto",
     base_url: shared.BaseUrlOption = None,
+    timeout: shared.TimeoutOption = None,
     concurrency: shared.ConcurrencyOption = 8,
     max_calls: shared.MaxCallsOption = None,
     max_cost: shared.MaxCostOption = None,
@@ -40,7 +41,7 @@ def verify(
         tokens_per_minute=tokens_per_minute,
         batch=batch,
     )
-    with shared.open_workspace(workspace) as ws, shared.progress() as report:
+    with shared.open_workspace(workspace, timeout) as ws, shared.progress() as report:
         graph = ws.verify(
             name, model, base_url=base_url, limits=limits, strategy=strategy, on_progress=report
         )

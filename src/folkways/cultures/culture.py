@@ -14,3 +14,13 @@ class Culture:
     code: str
     name: str
     parent: str | None = None
+
+
+CULTURE_ALIASES = dict.fromkeys(
+    [
+        *("cultures", "cultural group", "country", "countries", "country name", "country code"),
+        *("country/region", "nation", "nationality", "locale"),
+    ],
+    "culture",
+)
+"""What else a table may call its column `culture`, the likeliest first."""

@@ -41,6 +41,12 @@ def require_language(text: str) -> str:
     raise unknown_name("language", text, _english_names().values())
 
 
+def country_of_locale(tag: str) -> str | None:
+    """The country in a tag such as `ja-JP`, `zh-Hant-TW` or `pt_BR.UTF-8`, as it is written."""
+    parts = _TAG.fullmatch(tag.partition(".")[0])
+    return parts[3] if parts and parts[3] and _code_of_tag(parts[1]) else None
+
+
 def language_name(code: str) -> str:
     """The language's name in English, or the code itself if it has none."""
     names = _english_names()

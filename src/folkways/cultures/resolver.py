@@ -11,6 +11,7 @@ import regex
 from folkways.cultures.culture import Culture
 from folkways.cultures.defined import define
 from folkways.cultures.gazetteer import Entry, Gazetteer, Kind, bundled
+from folkways.cultures.languages import country_of_locale
 from folkways.cultures.reading import Reading, Reference
 from folkways.cultures.words import key_of, slug, split, word_list
 from folkways.errors import InputError, unknown_name
@@ -40,6 +41,7 @@ class Cultures:
     """
 
     def __init__(self, defined: Mapping[str, Mapping[str, Any]] = MappingProxyType({})) -> None:
+        self.defined = dict(defined)
         self._defined = [define(defined, lambda name: Cultures().require(name))] if defined else []
         self._resolved = lru_cache(maxsize=20_000)(self._resolve)  # a dataset repeats its labels
         self._read = lru_cache(maxsize=64)(self._read_anew)  # grounding rereads its question
@@ -160,7 +162,7 @@ class Cultures:
     def _named(self, name: str, within: str | None = None) -> Culture | None:
         """The culture for which this, give or take some padding, is a whole name or a code."""
         name = name.strip()
-        if culture := self.get(name):
+        if culture := self.get(name) or self._of_locale(name):
             return culture
         keys = [word.key for word in split(name)]
         while keys:
@@ -173,6 +175,23 @@ class Cultures:
             else:
                 break
         return self._with_code(name)
+
+    def _of_locale(self, tag: str) -> Culture | None:
+        """Only case tells a locale from a region's code: `es-AR` is Argentina, `ES-AR` Aragon."""
+        if not (code := country_of_locale(tag)) or not (country := self.get(code.upper())):
+            return None
+        region = self.get(tag.replace("_", "-").upper())
+        if region is None or (tag[0].islower() and code.isupper()):
+            return country
+        from babel.localedata import exists
+
+        locale = f"{tag[:2].lower()}_{country.code}"
+        if tag.isupper() or not exists(locale):
+            return region
+        raise InputError(
+            f"{tag!r} could be the locale of {country.name} or the code of {region.name}. "
+            f"Write {locale.replace('_', '-')} or {region.code}."
+        )
 
     def _with_key(self, key: str, within: str | None) -> Culture | None:
         senses = [sense for gazetteer in self._gazetteers for sense in gazetteer.senses(key)]

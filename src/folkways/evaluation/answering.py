@@ -137,6 +137,7 @@ def _record(item: Item, trace: Trace, outcome: Outcome, cell: Cell) -> Record:
         strategy=cell.strategy.label,
         prompt="\n\n".join(message["content"] for message in trace.messages),
         reply=reply.text,
+        cut_off=reply.is_cut_off,
         likelihoods={
             label: reply.likelihoods[continuation]
             for label, continuation in _continuations(item, cell.caller).items()

@@ -1,11 +1,12 @@
 """The callers of one command."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from folkways.errors import Paused
+from folkways.models.budget import Budget
 from folkways.models.calls import Caller
-from folkways.models.limits import Budget, Limits, Usage
+from folkways.models.limits import Limits
 
 
 class Calls:
@@ -30,15 +31,9 @@ class Calls:
         )
         return self._callers.setdefault((caller.model.name, keep_web), caller)
 
-    def spent_since(self, before: Usage) -> Usage:
-        now = self.budget.usage
-        return Usage(
-            now.calls - before.calls,
-            now.cached - before.cached,
-            now.input_tokens - before.input_tokens,
-            now.output_tokens - before.output_tokens,
-            None if now.cost is None else now.cost - (before.cost or 0),
-        )
+    def of(self, models: Collection[str | None]) -> list[Caller]:
+        """One caller for each of these models that has been opened."""
+        return list({name: c for (name, _), c in self._callers.items() if name in models}.values())
 
     @contextmanager
     def stage(self, model: str) -> Iterator[None]:

@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from folkways.evaluation.judge import read_judgement
 from folkways.evaluation.matching import gives_answer
-from folkways.evaluation.records import Record, Run
+from folkways.evaluation.records import Record, Run, Status
 from folkways.grounding.citations import strip_citations
 from folkways.models.choices import parse_choice
 
 FINAL_ANSWER = re.compile(r"^\W*(?:final )?answer\W*?:[\s*_]*", re.IGNORECASE | re.MULTILINE)
+FIRST_SENTENCE = re.compile(r".+?(?:[.!?؟](?=\s)|[。！？\n])")
+LONGEST_OPENING = 20  # words; a longer first sentence is no short answer, but the way to one
 ONE_LETTER_WORD = re.compile(r"\b([AI]) [a-z]")
 
 
@@ -17,35 +20,53 @@ def grade(record: Record, run: Run) -> Record:
     """Read the reply afresh. Where none was kept, the record stands as it is."""
     if record.withheld or record.status in ("failed", "empty"):
         return record
+    unread: Status = "truncated" if record.cut_off else "unparsed"
     if run.task == "choice":
         if (choice := _choice(record)) is None:
-            return replace(record, choice=None, status="unparsed")
+            return replace(record, choice=None, status=unread)
         # Options may repeat, and a model cannot tell two with the same text apart.
         right = record.options[choice] == record.options[record.answer or ""]
         return replace(record, choice=choice, status="right" if right else "wrong")
+    if record.cut_off and (run.task == "judged" or not final_answer(record)):
+        return replace(record, status=unread)
     if run.task == "short":
-        right = gives_answer(final_answer(record.reply), record.references)
-        return replace(record, status="right" if right else "wrong")
-    if record.judgements:
-        ratings = {name: read_judgement(name, said) for name, said in record.judgements.items()}
-        scores = {name: rating for name, rating in ratings.items() if rating is not None}
-        whole = len(scores) == len(ratings)
+        answer = final_answer(record)
+        if record.cut_off and len(answer.split()) > LONGEST_OPENING:
+            return replace(record, status=unread)
         return replace(
-            record, scores=scores if whole else {}, status="scored" if whole else "unparsed"
+            record, status="right" if gives_answer(answer, record.references) else "wrong"
         )
+    if record.judgements:
+        ratings = {
+            name: read_judgement(name, said, cut_off=name in record.cut_judgements)
+            for name, said in record.judgements.items()
+        }
+        scores = {name: rating for name, rating in ratings.items() if rating is not None}
+        if len(scores) < len(ratings):
+            was_cut = not scores.keys() >= set(record.cut_judgements)
+            return replace(record, scores={}, status="truncated" if was_cut else "unparsed")
+        return replace(record, scores=scores, status="scored")
     return replace(record, status="scored")
 
 
-def final_answer(reply: str) -> str:
-    """What follows the last "Answer:", so that guesses made while reasoning earn nothing."""
-    return strip_citations(FINAL_ANSWER.split(reply)[-1]).strip()
+def final_answer(record: Record) -> str:
+    """What follows the last "Answer:", so that guesses made while reasoning earn nothing.
+
+    Of a reply that was cut off, that is the first sentence there, if it is whole.
+    """
+    answer = strip_citations(FINAL_ANSWER.split(record.reply)[-1]).strip()
+    if not record.cut_off:
+        return answer
+    opening = FIRST_SENTENCE.match(answer)
+    return opening[0].strip() if opening and not opening[0].rstrip().endswith(":") else ""
 
 
 def _choice(record: Record) -> str | None:
-    if record.likelihoods:
+    written = partial(parse_choice, record.reply, record.options, cut_off=record.cut_off)
+    if record.likelihoods and not (record.cut_off and written() is None):
         best = max(record.likelihoods, key=record.likelihoods.__getitem__)
         # A server scores the first token that looks like a label, even in "A good guess is C".
         whole_option = record.reply == record.options[best]
         if whole_option or best not in ONE_LETTER_WORD.findall(record.reply):
             return best
-    return parse_choice(record.reply, record.options)
+    return written()

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from folkways.errors import InputError, Paused
@@ -43,26 +44,27 @@ class Job:
         self._store, self._calls, self._on_progress = store, calls, on_progress
         self._troubles = Remarks()
         self._to_judge: list[Record] = []
+        self._unsaved = Usage()
 
     @contextmanager
     def kept(self, planned: int) -> Iterator[None]:
-        """Put the run on record now, and again with its spend however it ends."""
-        before = self._calls.budget.usage
+        """Put the run on record now, each call as it lands, and its results however it ends."""
         if self.run.id in self._store.ids():
             earlier = self._store.load(self.run.id)
-            carried = ("created", "usage", "scoring", "complete")
+            carried = ("created", "scoring", "complete")
             self.run = replace(self.run, **{name: getattr(earlier, name) for name in carried})
         self._store.save(self.run)
         for warning in self.run.warnings:
             log.warning(warning)
         try:
-            yield
+            with self._calls.budget.reporting_to(self._spend):
+                yield
         except BaseException as error:
-            self._close(planned, before)
+            self._close(planned)
             if not isinstance(error, Paused):  # a bad key leaves no run for reports to default to
                 self._store.remove_if_empty(self.run.id)
             raise
-        self._close(planned, before)
+        self._close(planned)
 
     def answer(
         self,
@@ -101,7 +103,10 @@ class Job:
         if _withholds(caller, strategy):  # with no cached replies, it resumes from its records
             done = self._store.answered(self.run.id, caller.model.name, strategy.label)
             items = [item for item in items if item.id not in done]
-        traces = pipeline.prepare(map(Item.as_question, items), strategy, caller)
+        embedding = partial(self._report, "Embedding")
+        traces = pipeline.prepare(
+            map(Item.as_question, items), strategy, caller, on_embedding=embedding
+        )
         return Cell(caller, strategy, items, traces)
 
     def _graded(self, cell: Cell, scorer: CompletionScorer | None) -> Iterator[Record]:
@@ -146,13 +151,31 @@ class Job:
         self.run = replace(self.run, scoring={**self.run.scoring, model: scoring})
         self._store.save(self.run)
 
-    def _close(self, planned: int, before: Usage) -> None:
+    def _spend(self, usage: Usage) -> None:
+        """Replies from the cache come too fast to be written down one by one."""
+        self._unsaved += usage
+        if usage.calls:
+            unsaved, self._unsaved = self._unsaved, Usage()
+            self._store.spend(self.run.id, unsaved)
+
+    def _note_refused_temperature(self, callers: Sequence[Caller]) -> None:
+        """Its settings must not claim a temperature that no model used."""
+        refusing = [c.model.name for c in callers if "temperature" in c.quirks.known()]
+        for model in refusing:
+            finding = "Models that take no temperature, and sampled at their server's default"
+            self._troubles.add(finding, model)
+        if set(self.run.models) <= set(refusing):
+            self.run = replace(self.run, settings={**self.run.settings, "temperature": None})
+
+    def _close(self, planned: int) -> None:
+        self._store.spend(self.run.id, self._unsaved)
+        self._note_refused_temperature(self._calls.of([*self.run.models, self.run.judge]))
         results = self._store.results(self.run)
         self.run = replace(
             self.run,
             results=results,
             complete=sum(result.n for result in results) == planned,
-            usage=self.run.usage + self._calls.spent_since(before),
+            usage=self._store.load(self.run.id).usage,
             warnings=(*self.run.warnings, *self._troubles),
         )
         self._store.save(self.run)
@@ -175,9 +198,9 @@ class Job:
             yield record
             self._report(label, done, total)
 
-    def _report(self, label: str, done: int, total: int) -> None:
+    def _report(self, label: str, done: int, total: int | None) -> None:
         if self._on_progress:
-            self._on_progress(label, done, total, str(self._calls.budget.usage))
+            self._on_progress(label, done, total or 0, str(self._calls.budget.usage))
 
 
 def _make_room(caller: Caller) -> None:

@@ -28,6 +28,9 @@ SCALE = re.compile(
     r"\b(?:from |between )?1 ?(?:\([^)]*\) ?)?(?:to|and|[-–]) ?10\b|(?:/ ?|out of )10\b"
 )
 RATING = re.compile(rf"(?:rating|score)\W{{0,6}}?(?:is |of )?({NUMBER})")
+OPENS_WITH_RATING = re.compile(
+    rf"\W*(?:(?:rating|score)\W*(?:is |of )?)?{NUMBER}(?= *[*,:;(\n]| *\.\s| +[-–—] +[^\W\d])"
+)
 UNSETTLED = re.compile(r"\d ?(?:/|out of|or|to|[-–]) ?\d")  # another scale, or a range
 
 
@@ -38,19 +41,24 @@ def judged(records: Sequence[Record], criteria: Sequence[str], caller: Caller) -
     for record in records:
         own = dict(zip(criteria, islice(outcomes, len(criteria)), strict=True))
         said = {name: outcome.reply.text for name, outcome in own.items() if outcome.reply}
-        record = replace(record, judge=caller.model.name, judgements=said)
+        cut = tuple(name for name, one in own.items() if one.reply and one.reply.is_cut_off)
+        record = replace(record, judge=caller.model.name, judgements=said, cut_judgements=cut)
         if error := next((outcome.error for outcome in own.values() if outcome.error), None):
             record = replace(record, status="failed", error=f"The judge: {error}")
         yield record
 
 
-def read_judgement(criterion: str, reply: str) -> float | None:
+def read_judgement(criterion: str, reply: str, *, cut_off: bool = False) -> float | None:
     """The one rating that a reply gives, or None if it gives none, several or one out of range."""
     if criterion not in CRITERIA["stories"]:
         # The judge was offered no numbers, so a bare "1" is no label.
-        choice = None if reply.strip() in YES_OR_NO else parse_choice(reply, YES_OR_NO)
+        choice = (
+            None if reply.strip() in YES_OR_NO else parse_choice(reply, YES_OR_NO, cut_off=cut_off)
+        )
         return None if choice is None else float(YES_OR_NO[choice] == "Yes")
     text = SCALE.sub(" ", normalised("NFKC", reply).lower())
+    if cut_off:  # only a rating that opens it, and is followed by something, is known to be whole
+        text = whole[0] if (whole := OPENS_WITH_RATING.match(text)) else ""
     opening = re.match(rf"[\s*]*({NUMBER})[*. ]*(?:\n|\Z)", text)
     found = RATING.findall(text) or ([opening[1]] if opening else re.findall(NUMBER, text))
     ratings = set(map(float, found))

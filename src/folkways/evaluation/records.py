@@ -13,7 +13,7 @@ RIGHT_OR_WRONG: tuple[Task, ...] = ("choice", "short")
 
 Scoring = Literal["likelihood", "generate"]
 
-Status = Literal["right", "wrong", "scored", "unparsed", "empty", "failed"]
+Status = Literal["right", "wrong", "scored", "unparsed", "truncated", "empty", "failed"]
 """`scored` stands for both `right` and `wrong` in the tasks that get numeric scores."""
 
 Fate = Literal["kept", "irrelevant", "screened", "unused"]
@@ -67,6 +67,8 @@ class Record:
 
     prompt: str = ""
     reply: str = ""
+    cut_off: bool = False
+    """The reply ended early. The status is then `truncated`, unless it opens with its answer."""
     likelihoods: Mapping[str, float] = field(default_factory=dict)
     """Letter to log-probability, if the options were scored."""
     withheld: bool = False
@@ -81,6 +83,8 @@ class Record:
     """The model that gave the scores, which are then model-labelled."""
     judgements: Mapping[str, str] = field(default_factory=dict)
     """The judge's own reply on each criterion."""
+    cut_judgements: tuple[str, ...] = ()
+    """The criteria on which that reply was cut off."""
 
     evidence: tuple[Evidence, ...] = ()
     """Every document retrieved, kept or not, best first."""

@@ -36,6 +36,7 @@ from folkways.knowledge.base import KnowledgeBase
 from folkways.knowledge.graphs import Graphs
 from folkways.models.calls import Caller
 from folkways.models.limits import Limits
+from folkways.resources import overrides_digest, package_digest
 from folkways.store import Database
 
 log = logging.getLogger(__name__)
@@ -139,6 +140,7 @@ class Runs:
         scorer = _completion_scorer(benchmark)
         items = dataset.items
 
+        grounds = any(strategy.retrieves for strategy in strategies)
         warnings = [*dataset.warnings, *self._leak_warnings(items)]
         if judge in callers:
             warnings.append("The judge also wrote stories here, and models favour their own work.")
@@ -158,6 +160,9 @@ class Runs:
                 "documents": self._kb.count(),
                 "embedder": self._kb.embedder_name,
                 "endpoints": _endpoints([*callers, *filter(None, [judge])]),
+                "strategies": {one.label: self._pipeline.definition(one) for one in strategies},
+                "contexts": {c.model.name: c.model.context for c in callers if grounds},
+                "cultures": self._cultures.defined,
             },
         )
         job = Job(run, store=self._store, calls=calls, on_progress=on_progress)
@@ -253,6 +258,7 @@ def _new_run(benchmark: Benchmark, plan: Plan, asked: Sequence[Item], **known: A
     settings = plan.model_dump(exclude={"benchmark", "data", "models", "strategies", "judge"})
     if plan.temperature is None:
         settings["temperature"] = benchmark.temperature
+    known["provenance"] |= {"package": package_digest(), "overrides": overrides_digest()}
     run = Run(
         id="",
         benchmark=plan.benchmark,

@@ -71,4 +71,4 @@ class CompletionScorer:
     def scored(self, record: Record) -> Record:
         if record.status != "scored":
             return record
-        return replace(record, scores=self.scores(final_answer(record.reply), record.references[0]))
+        return replace(record, scores=self.scores(final_answer(record), record.references[0]))

@@ -46,16 +46,31 @@ class RunStore:
         return replace(run, results=self.results(run))
 
     def save(self, run: Run) -> None:
+        """All but its usage, which only `spend` changes."""
         self._db.execute(
             "INSERT INTO runs VALUES (?, (SELECT coalesce(max(position), 0) + 1 FROM runs), ?)"
             " ON CONFLICT (id) DO UPDATE"
-            " SET position = excluded.position, description = excluded.description",
+            " SET position = excluded.position, description ="
+            " json_set(excluded.description, '$.usage', json_extract(description, '$.usage'))",
             [run.id, json.dumps(asdict(replace(run, results=())))],
         )
 
-    def remove_if_empty(self, run_id: str) -> None:
+    def spend(self, run_id: str, usage: Usage) -> None:
+        """Add to what a run has used. An unknown cost is NULL, and makes the sum unknown."""
+        sums = ", ".join(
+            f"'$.usage.{name}', json_extract(description, '$.usage.{name}') + :{name}"
+            for name in vars(usage)
+        )
         self._db.execute(
-            "DELETE FROM runs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM records WHERE run = ?1)",
+            f"UPDATE runs SET description = json_set(description, {sums}) WHERE id = :id",
+            {"id": run_id, **vars(usage)},
+        )
+
+    def remove_if_empty(self, run_id: str) -> None:
+        """Unless it has a record, or has used any token."""
+        self._db.execute(
+            "DELETE FROM runs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM records WHERE run = ?1)"
+            " AND NOT json_extract(description, '$.usage.input_tokens')",
             [run_id],
         )
 
@@ -148,9 +163,8 @@ def _row(record: Record) -> tuple[str, ...]:
 def _record(row: Row) -> Record:
     details = json.loads(row["details"])
     details["evidence"] = tuple(Evidence(**_tuples(one)) for one in details["evidence"])
-    details["references"] = tuple(details["references"])
     columns = {name: row[name] for name in COLUMNS}
-    return Record(**columns, scores=json.loads(row["scores"]), **details)
+    return Record(**columns, scores=json.loads(row["scores"]), **_tuples(details))
 
 
 def _tuples(plain: dict[str, Any]) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from folkways.files.encodings import read_text
 from folkways.files.json_values import read_json
 from folkways.files.rows import Row
 from folkways.files.tables import read_table
-from folkways.files.writing import write_atomically, write_table
+from folkways.files.writing import protect, write_atomically, write_table
 
 __all__ = [
     "Row",
     "download",
+    "protect",
     "read_json",
     "read_table",
     "read_text",

@@ -11,11 +11,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+import regex
+
 from folkways.errors import InputError
 from folkways.files.limits import MAX_ROW_CHARACTERS, checked, nested_too_deeply
 
 _LONGEST_LABEL = 1000  # longer text is no column's name, and is not worth normalising
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?P<rest>[,.]\d+)?")
+# A word processor's quotes around an item. Those inside one are its own.
+_CURLY = regex.compile(r"(?<=[\[{,:]\s{0,9})[“”„‘’«»]|[“”‘’«»](?=\s{0,9}[\]},:])")
 
 
 class NoTableError(InputError):
@@ -184,4 +188,5 @@ def _literal(text: str) -> Any:
         with warnings.catch_warnings(action="ignore"):  # about a backslash before a letter
             return json.loads(json.dumps(ast.literal_eval(text)))  # no sets, bytes or the like
     except (ValueError, SyntaxError, TypeError):
-        return None
+        straight, curly = _CURLY.subn('"', text)
+        return _literal(straight) if curly else None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from math import isfinite
 from typing import IO, Any
+from xml.parsers import expat
 
 from folkways.errors import InputError
 from folkways.files.archives import Member
@@ -17,7 +18,7 @@ from folkways.files.limits import (
     storable,
     too_many_skipped_cells,
 )
-from folkways.files.rows import Columns, Row, as_text
+from folkways.files.rows import Columns, NoTableError, Row, as_text
 
 _MAX_CELL = 32_767
 _MAX_ROWS = 1_048_576
@@ -29,16 +30,63 @@ _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})"
 
 
 def sheet_tables(member: Member, columns: Columns) -> Iterator[Iterator[Row]]:
-    """The rows of each sheet that is not empty."""
-    from openpyxl import load_workbook
+    """The rows of each sheet that is not empty. A hidden one holds no table."""
+    from openpyxl.reader.excel import ExcelReader
 
     with _opening(member.name), warnings.catch_warnings(action="ignore"):  # about styles
-        book = load_workbook(member.stream, read_only=True, data_only=True, keep_links=False)
-    with closing(book):
-        for sheet in book.worksheets:
+        reader = ExcelReader(member.stream, read_only=True, data_only=True, keep_links=False)
+        reader.read()
+        parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+    with closing(reader.wb) as book:
+        for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
             where = f"{member.name}, sheet {sheet.title!r}"
-            if any(_records(sheet, where)):
-                yield grid_rows(_records(sheet, where), columns, where=where, sheet=sheet.title)
+            if sheet.sheet_state != "visible":
+                yield _hidden(where)
+            elif any(_records(sheet, where)):
+                with _opening(where), reader.archive.open(parts[sheet.title]) as xml:
+                    merged = _merged_cells(xml)
+                records = _filled_down(_records(sheet, where), merged)
+                yield grid_rows(records, columns, where=where, sheet=sheet.title)
+
+
+def _hidden(where: str) -> Iterator[Row]:
+    yield from ()  # like any table, it says so when its first row is asked for
+    raise NoTableError(f"{where} is hidden. Unhide it to have it read.")
+
+
+def _merged_cells(xml: IO[bytes]) -> dict[int, dict[int, int]]:
+    """The last row of each merged cell, by its first row and column.
+
+    They are listed after the rows, and openpyxl does not read them from a sheet that it streams.
+    """
+    from openpyxl.utils import range_boundaries
+
+    merged: dict[int, dict[int, int]] = {}
+
+    def note(tag: str, attributes: dict[str, str]) -> None:
+        if tag.endswith("mergeCell"):
+            left, top, _, bottom = range_boundaries(attributes["ref"])
+            merged.setdefault(top, {})[left - 1] = bottom
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = note
+    parser.ParseFile(xml)
+    return merged
+
+
+def _filled_down(records: Iterator[Record], merged: dict[int, dict[int, int]]) -> Iterator[Record]:
+    """A cell that spans several rows belongs to each. One that spans columns is only wide."""
+    spans: dict[int, tuple[int, Any]] = {}
+    for record in records:
+        cells = record.cells
+        spans = {column: span for column, span in spans.items() if record.number <= span[0]}
+        for column, (_, value) in spans.items():
+            cells += [""] * (column + 1 - len(cells))
+            cells[column] = value
+        for column, bottom in merged.get(record.number, {}).items():
+            if column < len(cells):
+                spans[column] = bottom, cells[column]
+        yield record
 
 
 @contextmanager

@@ -25,6 +25,14 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 _NEEDS_QUOTES = re.compile('[",;|\t\r\n]|^[ \ufeff]')
 
 
+def protect(inputs: Iterable[Path], target: Path) -> None:
+    """Refuse to write to any of these files, under whatever name or link."""
+    target = target.expanduser()
+    for path in map(Path.expanduser, inputs):
+        if target.is_file() and path.is_file() and target.samefile(path):
+            raise InputError(f"{target} is read by this command. Name another file to write to.")
+
+
 @contextmanager
 def write_atomically(path: Path | str) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is written in full."""

@@ -1,12 +1,12 @@
 """Turning drafts into a graph's assertions, with every edge that is not kept accounted for."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
+from folkways.graph.growth import Growth, hold
 from folkways.graph.merging import Merger
 from folkways.graph.model import NEXT_RELATIONS, Assertion, Edge, Graph, Reject, Step
-from folkways.graph.plan import Plan
 from folkways.graph.reading import Draft, Link
 from folkways.graph.taxonomy import Subtopic
 
@@ -30,48 +30,60 @@ class Answered:
 
 
 class Builder:
-    def __init__(self, plan: Plan, merger: Merger) -> None:
-        self._plan = plan
+    """Goes on from what `graph` holds. All that it adds is in `growth`."""
+
+    def __init__(self, graph: Graph, growth: Growth, merger: Merger) -> None:
+        self._growth, self._plan = growth, growth.plan
         self._merger = merger
-        self._assertions: dict[Edge, Assertion] = {}
-        self._rejects: list[Reject] = []
-        self._actions: set[str] = set()
+        self._assertions = {assertion.edge: assertion for assertion in graph.assertions}
+        self._fallen = graph.fallen
+        merger.go_on_from(graph)
 
     def __len__(self) -> int:
         return len(self._assertions)
 
-    def graph(self) -> Graph:
-        plan = self._plan
-        assertions, merges = list(self._assertions.values()), self._merger.merges
-        graph = Graph(plan.name, plan.culture, plan.language, assertions, merges, self._rejects)
-        graph.recipe = plan.as_data()
-        return graph
-
-    def add_round(self, answers: Sequence[Answered]) -> list[Task]:
-        """Take in one round's answers, and give the tasks of the next."""
-        self._merger.add([answer.draft for answer in answers])
-        branches: Counter[str] = Counter()
+    def tasks(self, round_: int, subtopics: Sequence[Subtopic]) -> list[Task]:
+        """A round's work on these subtopics, which follows from the round before it."""
+        if round_ == 0:
+            return [Task(subtopic) for subtopic in subtopics]
+        named = {subtopic.name: subtopic for subtopic in subtopics}
+        taken: Counter[str] = Counter()
         tasks = []
+        for assertion in self._leading_on(round_ - 1):
+            name = assertion.subtopic
+            if name in named and taken[name] != self._plan.recipe.expand:
+                taken[name] += 1
+                tasks.append(Task(named[name], round_, assertion.edge))
+        return tasks
+
+    def add_round(self, answers: Sequence[Answered]) -> None:
+        merger = self._merger
+        merger.add([answer.draft for answer in answers])
         for answer in answers:
-            task, draft = answer.task, answer.draft
+            draft, expanded = answer.draft, answer.task.edge
             for reason, text in draft.rejects:
                 self._reject(answer, reason, text)
-            if task.edge is None:
-                onward = self._add_initial(answer)
+            if expanded is None:
+                for head, relation, tail in draft.initial:
+                    self._add(answer, Edge(merger[head], relation, merger[tail]), "initial")
             else:
-                self._add_between(answer, task.edge)
-                fresh = self._add_forward(answer, task.edge.tail)
-                onward = fresh[: MOST_BRANCHES - branches[task.edge.tail]]
-                branches[task.edge.tail] += len(onward)
-            tasks += [Task(task.subtopic, task.round + 1, edge) for edge in onward]
-        return self._within_plan(tasks)
+                self._add_between(answer, expanded)
+                for relation, wording in draft.forward:
+                    self._add(answer, Edge(expanded.tail, relation, merger[wording]), "forward")
 
-    def _add_initial(self, answer: Answered) -> list[Edge]:
-        """Gives the new assertions that can be expanded."""
-        merger = self._merger
-        edges = [Edge(merger[e.head], e.relation, merger[e.tail]) for e in answer.draft.initial]
-        kept = [edge for edge in edges if self._add(answer, edge, "initial")]
-        return [edge for edge in kept if edge.relation in NEXT_RELATIONS]
+    def _leading_on(self, round_: int) -> Iterator[Assertion]:
+        """A round's initial "what happens next", and its forward steps that reach a new action."""
+        actions: set[str] = set()
+        branches: Counter[str] = Counter()
+        for one in self._assertions.values():
+            if one.round == round_ and one.edge not in self._fallen:
+                if one.step == "initial" and one.relation in NEXT_RELATIONS:
+                    yield one
+                elif one.step == "forward" and one.tail not in actions:
+                    branches[one.head] += 1
+                    if branches[one.head] <= MOST_BRANCHES:
+                        yield one
+            actions |= {one.head, one.tail}
 
     def _add_between(self, answer: Answered, edge: Edge) -> None:
         between: list[Link] = []
@@ -84,51 +96,27 @@ class Builder:
         for step in answer.draft.chain(edge, between):
             self._add(answer, step, "intermediate")
 
-    def _add_forward(self, answer: Answered, tail: str) -> list[Edge]:
-        """Gives the assertions that lead to a new action."""
-        fresh = []
-        for relation, wording in answer.draft.forward:
-            edge = Edge(tail, relation, self._merger[wording])
-            is_new = edge.tail not in self._actions
-            if self._add(answer, edge, "forward") and is_new:
-                fresh.append(edge)
-        return fresh
-
-    def _add(self, answer: Answered, edge: Edge, step: Step) -> bool:
-        subtopic = answer.task.subtopic
+    def _add(self, answer: Answered, edge: Edge, step: Step) -> None:
         if edge.head == edge.tail:
             self._reject(answer, "self-loop", _shown(edge))
-            return False
-        if known := self._assertions.get(edge):
-            if subtopic.name not in (known.subtopic, *known.also_in):
-                self._assertions[edge] = replace(known, also_in=(*known.also_in, subtopic.name))
-            self._reject(answer, "duplicate", _shown(edge))
-            return False
-        self._assertions[edge] = Assertion(
+            return
+        assertion = Assertion(
             *edge,
-            subtopic=subtopic.name,
-            topic=subtopic.topic,
+            subtopic=answer.task.subtopic.name,
+            topic=answer.task.subtopic.topic,
             round=answer.task.round,
             step=step,
             model=self._plan.recipe.model,
             reply=answer.reply,
         )
-        self._actions |= {edge.head, edge.tail}
-        return True
+        self._growth.assertions.append(assertion)
+        if not hold(self._assertions, assertion):
+            self._reject(answer, "duplicate", _shown(edge))
 
     def _reject(self, answer: Answered, reason: str, text: str) -> None:
         task = answer.task
-        self._rejects.append(Reject(reason, text, task.subtopic.name, task.round, answer.reply))
-
-    def _within_plan(self, tasks: list[Task]) -> list[Task]:
-        limit = self._plan.recipe.expand
-        taken: Counter[Subtopic] = Counter()
-        kept = []
-        for task in tasks:
-            if task.round <= self._plan.depths[task.subtopic] and taken[task.subtopic] != limit:
-                taken[task.subtopic] += 1
-                kept.append(task)
-        return kept
+        reject = Reject(reason, text, task.subtopic.name, task.round, answer.reply)
+        self._growth.rejects.append(reject)
 
 
 def _shown(edge: Edge) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from folkways.graph.builder import Task
 from folkways.graph.extraction import PAIRS_PER_CALL, Extractor
-from folkways.graph.model import Edge
+from folkways.graph.model import Edge, Graph
 from folkways.graph.plan import Plan
 from folkways.graph.vectors import ActionVectors
 from folkways.models.calls import Caller
@@ -20,16 +20,16 @@ PAIRS_PER_REPLY = 2
 TOKENS_PER_PAIR = 40
 
 
-def estimate(plan: Plan, caller: Caller, vectors: ActionVectors) -> Usage:
+def estimate(plan: Plan, graph: Graph, caller: Caller, vectors: ActionVectors) -> Usage:
     """Replay what is cached, count the next round's calls, and project the rounds after it.
 
     `caller` must have a budget of no calls.
     """
-    extractor = Extractor(plan, caller, vectors)
+    extractor = Extractor(plan, graph, caller, vectors)
     if not extractor.run().paused:
         return Usage(cached=caller.usage.cached)
 
-    tasks = extractor.tasks
+    tasks = extractor.tasks_to_come()
     pending = [t for t in tasks if not caller.recall(extractor.request(t), extractor.reader(t))]
     initial = sum(task.edge is None for task in pending)
     expansions = len(pending) - initial + _later_expansions(plan, tasks)
@@ -58,9 +58,9 @@ def estimate(plan: Plan, caller: Caller, vectors: ActionVectors) -> Usage:
 def _later_expansions(plan: Plan, tasks: list[Task]) -> int:
     limit = math.inf if plan.recipe.expand is None else plan.recipe.expand
     total = 0.0
-    for subtopic, count in Counter(task.subtopic for task in tasks).items():
+    for (subtopic, round_), count in Counter((task.subtopic, task.round) for task in tasks).items():
         width = float(count)
-        for done in range(tasks[0].round, plan.depths[subtopic]):
+        for done in range(round_, plan.depths[subtopic]):
             growth = FORWARD_STEPS if done else plan.recipe.assertions * EXPANDABLE_SHARE
             width = min(width * growth, limit)
             total += width

@@ -1,7 +1,7 @@
 """Drawing a graph out of a model (graph paper, section 3.2, Algorithm 1).
 
-There are no checkpoints. A run always starts from the first round, and the call layer answers
-from its cache whatever was asked before.
+A run goes on from the graph as it is stored. If it is killed, it has stored nothing, and the next
+one gets from the call layer's cache whatever was asked before.
 """
 
 import logging
@@ -10,11 +10,22 @@ from dataclasses import dataclass
 
 from folkways.errors import ModelError, Paused
 from folkways.graph.builder import Answered, Builder, Task
+from folkways.graph.growth import (
+    EMPTY_REPLY,
+    FAILED_CALL,
+    UNANSWERED,
+    Growth,
+    complete_rounds,
+    replies_read,
+    without_drafts,
+)
 from folkways.graph.merging import GuardedMerger, Merger, PaperMerger
 from folkways.graph.model import Edge, Graph
+from folkways.graph.paths import by_subtopic
 from folkways.graph.plan import Plan
 from folkways.graph.prompts import Prompts
 from folkways.graph.reading import Draft, DraftReader, read_verdicts
+from folkways.graph.taxonomy import Subtopic
 from folkways.graph.vectors import ActionVectors
 from folkways.models.calls import Caller, Outcome, Reader
 from folkways.models.chat import Request
@@ -52,18 +63,22 @@ class Extraction:
 
 
 class Extractor:
-    """One run of a plan."""
+    """One run of a plan, on the graph that it adds to."""
 
     def __init__(
         self,
         plan: Plan,
+        graph: Graph,
         caller: Caller,
         vectors: ActionVectors,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> None:
         self.plan = plan
-        self.tasks = [Task(subtopic) for subtopic in plan.depths]
+        self.growth = Growth(plan, {one: complete_rounds(graph, one) for one in plan.depths})
+        self.tasks: list[Task] = []
         """Those of the round under way."""
+        self._graph, settled = graph, without_drafts(graph)
+        self._read = replies_read(settled)
         self._caller = caller
         self._on_progress = on_progress or (lambda _: None)
         self._prompts = Prompts(plan)
@@ -73,25 +88,36 @@ class Extractor:
             if plan.recipe.merge == "paper"
             else GuardedMerger(vectors, plan.language, self._confirm)
         )
-        self._builder = Builder(plan, self._merger)
+        self._builder = Builder(settled, self.growth, self._merger)
         self._failures: list[str] = []
         self._first: Outcome | None = None
         self._paused: str | None = None
 
     def run(self) -> Extraction:
-        while self.tasks and not self._paused:
-            following = self._builder.add_round(self._answers())
+        for round_ in range(self.plan.depth + 1):
             if not self._paused:
-                self.tasks = following
-        graph = self._builder.graph()
-        if not graph.assertions and not self._paused:
-            raise self._nothing_usable(graph)
+                self._draw(round_)
+        graph = self.growth.added_to(self._graph)
+        is_barren = (
+            by_subtopic(graph.assertions).keys().isdisjoint(s.name for s in self.plan.depths)
+        )
+        if self._first and is_barren and not self._paused:
+            raise self._nothing_usable(self._first)
         if failures := self._failures:
             log.warning(
                 "%d of the calls failed, and repeating the command makes them again. The first: %s",
                 *(len(failures), failures[0]),
             )
         return Extraction(graph, self._caller.usage, len(failures), self._paused)
+
+    def tasks_to_come(self) -> list[Task]:
+        """After a pause: those of its round, and the first of each subtopic that is further on."""
+        rounds, now = self.growth.rounds, self.tasks[0].round
+        ahead = (
+            self._open_tasks(round_, [one for one in self._due(round_) if rounds[one] == round_])
+            for round_ in range(now + 1, self.plan.depth + 1)
+        )
+        return [task for tasks in (self.tasks, *ahead) for task in tasks]
 
     def request(self, task: Task) -> Request:
         if task.edge is None:
@@ -100,6 +126,32 @@ class Extractor:
 
     def reader(self, task: Task) -> Reader:
         return self._reader.expansion if task.edge else self._reader.initial
+
+    def _draw(self, round_: int) -> None:
+        growth, subtopics = self.growth, self._due(round_)
+        self.tasks = self._open_tasks(round_, subtopics)
+        answers = self._answers() if self.tasks else []
+        self._builder.add_round(answers)
+        for answer in answers:
+            growth.replies |= self._caller.keys(self.request(answer.task))
+        if self._paused:
+            unanswered = {r.reply for r in growth.rejects if r.reason in UNANSWERED}
+            growth.drafts = {answer.reply for answer in answers} - unanswered
+            return
+        growth.merges = list(self._merger.merges)
+        failed = {reject.subtopic for reject in growth.rejects if reject.reason in UNANSWERED}
+        growth.rounds |= {one: round_ + 1 for one in subtopics if one.name not in failed}
+
+    def _due(self, round_: int) -> list[Subtopic]:
+        depths, rounds = self.plan.depths, self.growth.rounds
+        return [subtopic for subtopic in depths if rounds[subtopic] <= round_ <= depths[subtopic]]
+
+    def _open_tasks(self, round_: int, subtopics: Sequence[Subtopic]) -> list[Task]:
+        return [
+            task
+            for task in self._builder.tasks(round_, subtopics)
+            if not self._read or self._read.isdisjoint(self._caller.keys(self.request(task)))
+        ]
 
     def _answers(self) -> list[Answered]:
         """This round's answers in the order of its tasks: all of them, or those before a pause."""
@@ -133,7 +185,7 @@ class Extractor:
         if outcome.reply and not outcome.reply.is_empty:
             return Draft(rejects=[("unreadable reply", outcome.reply.text)])
         self._failures.append(outcome.error)
-        return Draft(rejects=[("empty reply" if outcome.reply else "failed call", outcome.error)])
+        return Draft(rejects=[(EMPTY_REPLY if outcome.reply else FAILED_CALL, outcome.error)])
 
     def _confirm(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
         """Whether the model takes each pair for one action. With no verdict, they stay apart."""
@@ -154,11 +206,11 @@ class Extractor:
             self._paused = str(pause)
         return verdicts + [False] * (len(pairs) - len(verdicts))
 
-    def _nothing_usable(self, graph: Graph) -> ModelError:
-        model, first = self.plan.recipe.model, self._first
-        if first is None or first.reply is None or first.reply.is_empty:
+    def _nothing_usable(self, first: Outcome) -> ModelError:
+        model = self.plan.recipe.model
+        if first.reply is None or first.reply.is_empty:
             return ModelError(f"No assertion came from {model}. {self._failures[0]}")
-        reasons = ", ".join(dict.fromkeys(reject.reason for reject in graph.rejects))
+        reasons = ", ".join(dict.fromkeys(reject.reason for reject in self.growth.rejects))
         return ModelError(
             f"No assertion came from {model} ({reasons or 'it listed none'}). Try a larger model, "
             f"or draw again with --sample {self.plan.recipe.sample + 1}. "

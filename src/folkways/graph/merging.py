@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from folkways.errors import MissingExtraError, ModelError
-from folkways.graph.model import Merge
+from folkways.graph.model import Graph, Merge
 from folkways.graph.reading import Draft
 from folkways.graph.vectors import ActionVectors
 from folkways.graph.wording import action_key
@@ -41,6 +41,15 @@ class Merger(ABC):
     def __getitem__(self, wording: str) -> str:
         """The action that a wording stands for."""
         return self._action_of[wording]
+
+    def go_on_from(self, graph: Graph) -> None:
+        """Take a graph's actions and merges as settled."""
+        for action in dict.fromkeys(end for a in graph.assertions for end in (a.head, a.tail)):
+            self._admit(action)
+        actions = set(self._actions)
+        self._action_of = {
+            m.wording: m.into for m in graph.merges if m.into in actions
+        } | self._action_of
 
     def expect(self, draft: Draft) -> None:
         self._vectors.expect(draft.actions())
@@ -99,6 +108,11 @@ class GuardedMerger(Merger):
         self._confirm = confirm
         self._first_with_key: dict[str, str] = {}
         self._embedder_works = True
+
+    def go_on_from(self, graph: Graph) -> None:
+        super().go_on_from(graph)
+        for wording in self._action_of:
+            self._first_with_key.setdefault(action_key(wording, self._language), wording)
 
     def expect(self, draft: Draft) -> None:
         try:

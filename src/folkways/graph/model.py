@@ -1,5 +1,6 @@
 """What a graph is made of (graph paper, section 3.1)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -89,3 +90,17 @@ class Graph:
     """The rating studies whose raters rejected an assertion. No verdict overrules them."""
     recipe: dict[str, Any] = field(default_factory=dict)
     """The settings that it was extracted with, as plain JSON data; empty if they are unknown."""
+
+    @property
+    def fallen(self) -> set[Edge]:
+        """What verification contradicted or raters rejected. No document or path holds it."""
+        contradicted = (edge for edge, v in self.verdicts.items() if v.status == "contradicted")
+        return {*contradicted, *self.vetoes}
+
+    def add_verdicts(self, verdicts: Mapping[Edge, Verdict]) -> None:
+        """Those on its own assertions. Finding no evidence undoes no earlier finding."""
+        edges = {assertion.edge for assertion in self.assertions}
+        for edge, verdict in verdicts.items():
+            earlier = self.verdicts.get(edge, verdict)
+            if edge in edges and (verdict.status != "unverified" or earlier.status == "unverified"):
+                self.verdicts[edge] = verdict

@@ -1,16 +1,13 @@
 """What an extraction is to do, settled before any call is made."""
 
-import logging
 import re
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import asdict, dataclass
 
 from folkways.cultures import Culture
 from folkways.errors import InputError, unknown_name
 from folkways.graph.model import Graph
+from folkways.graph.storage import check_name
 from folkways.graph.taxonomy import Subtopic
-
-log = logging.getLogger(__name__)
 
 MERGE_RULES = ("guarded", "paper")
 
@@ -50,8 +47,11 @@ class Plan:
     recipe: Recipe
     depths: dict[Subtopic, int]
     """The subtopics in order, each with its number of expansion rounds."""
+    replace: bool = False
+    """Whether to take the place of a graph of that name, and not add to it."""
 
     def __post_init__(self) -> None:
+        check_name(self.name)
         if min(self.depths.values()) < 0:
             raise InputError(f"depth must be at least 0, not {min(self.depths.values())}.")
 
@@ -59,45 +59,43 @@ class Plan:
     def depth(self) -> int:
         return max(self.depths.values())
 
-    def as_data(self) -> dict[str, Any]:
-        """What a graph keeps of its plan."""
-        subtopics = [asdict(subtopic) | {"depth": n} for subtopic, n in self.depths.items()]
-        return asdict(self.recipe) | {"subtopics": subtopics}
-
-    def extending(self, graph: Graph, order: list[Subtopic]) -> "Plan":
-        """This plan together with that of the graph it will replace, so that nothing is lost."""
+    def check(self, graph: Graph) -> None:
+        """Refuse a graph that this plan cannot add to."""
+        ways = "another graph with --graph, or discard this one with --replace."
         if (graph.culture.code, graph.language) != (self.culture.code, self.language):
             raise InputError(
                 f"The graph {graph.name!r} is about {graph.culture.name}, in {graph.language!r}. "
-                "Name another with --graph."
+                f"Name {ways}"
             )
-        try:
-            depths = {
-                Subtopic(entry["name"], entry["topic"], entry["translations"]): int(entry["depth"])
-                for entry in graph.recipe["subtopics"]
-            }
-        except (KeyError, TypeError, ValueError):  # a file may hold any recipe, or none
+        entries = graph.recipe.get("subtopics")  # a file may hold any recipe, or none
+        if not (isinstance(entries, list) and all(map(_is_entry, entries))):
             raise InputError(
-                f"The graph {graph.name!r} was imported, and extraction would overwrite it. "
-                "Name another with --graph."
-            ) from None
+                f"The graph {graph.name!r} was imported without its recipe, so extraction cannot "
+                f"add to it. Name {ways}"
+            )
         changed = [
-            f"{name} {graph.recipe[name]}"
+            _as_flag(name, graph.recipe[name])
             for name, value in asdict(self.recipe).items()
             if graph.recipe.get(name, value) != value
         ]
         if changed:
-            log.warning(
-                "This replaces the graph %r, which was made with %s. Its replies stay cached, so "
-                "its own command brings it back. Use --graph to keep both.",
-                *(graph.name, ", ".join(changed)),
+            raise InputError(
+                f"The graph {graph.name!r} was made with other settings: {', '.join(changed)}. "
+                f"Use those to add to it, name {ways}"
             )
-            return self
-        for subtopic, depth in self.depths.items():
-            depths[subtopic] = max(depth, depths.get(subtopic, 0))
-        # The taxonomy's order, so that the graph does not depend on what was asked for first.
-        place = {subtopic: index for index, subtopic in enumerate(order)}
-        return replace(self, depths=dict(sorted(depths.items(), key=lambda d: place.get(d[0], -1))))
+
+
+def _is_entry(entry: object) -> bool:
+    return (
+        isinstance(entry, dict)
+        and isinstance(entry.get("name"), str)
+        and type(entry.get("depth")) is type(entry.get("rounds", 0)) is int
+    )
+
+
+def _as_flag(setting: str, value: object) -> str:
+    flag = f"--{setting.replace('_', '-')}"
+    return f"no {flag}" if value is None else f"{flag} {value}"
 
 
 def default_name(culture: Culture, language: str) -> str:

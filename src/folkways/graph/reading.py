@@ -70,7 +70,7 @@ class DraftReader:
     def initial(self, reply: Reply) -> Draft:
         draft = Draft()
         items = _only_list(read_json(reply.text))
-        if reply.finish == "length" and items:  # repairing the JSON cannot finish its last word
+        if reply.is_cut_off and items:  # repairing the JSON cannot finish its last word
             draft.rejects.append(("cut off", _shown(items.pop())))
         for item in items:
             try:
@@ -81,7 +81,7 @@ class DraftReader:
         return draft
 
     def expansion(self, reply: Reply) -> Draft:
-        if reply.finish == "length":
+        if reply.is_cut_off:
             raise UnreadableReply("the reply was cut off")
         parts = read_json(reply.text)
         between, forward = _get(parts, "between"), _get(parts, "next")

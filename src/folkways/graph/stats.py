@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from folkways.graph.model import RELATIONS, Graph
-from folkways.graph.paths import MAX_PATHS, by_subtopic, find_paths
+from folkways.graph.paths import GraphPath, by_subtopic
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Stats:
     verdicts: dict[str, int]
 
 
-def graph_stats(graph: Graph, *, limit: int = MAX_PATHS) -> Stats:
+def graph_stats(graph: Graph, found: Iterable[GraphPath]) -> Stats:
     assertions = graph.assertions
-    paths = {path.actions for path in find_paths(assertions, limit=limit)}
+    paths = {path.actions for path in found}
     return Stats(
         name=graph.name,
         culture=graph.culture.code,

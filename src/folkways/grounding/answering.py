@@ -7,7 +7,7 @@ from typing import Any
 from folkways.grounding.citations import CitationFilter, clean, from_provider
 from folkways.grounding.trace import Answer, Trace
 from folkways.models.calls import Caller
-from folkways.models.chat import OnText, Reply
+from folkways.models.chat import CUT_OFF, OnText, Reply
 from folkways.models.limits import Usage
 
 log = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ def answer(
     marks = CitationFilter(supplied)
 
     def stream(piece: str) -> None:
-        if on_text and (text := marks.feed(piece)):
-            on_text(text)
+        if on_text:
+            on_text(marks.feed(piece))
 
     # A provider says what it cited only at the end, and the marks belong inside the text.
     streams = on_text and not trace.web
@@ -42,7 +42,7 @@ def answer(
         text, citations = clean(reply.text, trace.citations, supplied)
     if on_text and (rest := marks.finish() if streams else text):
         on_text(rest)
-    if reply.finish == "length":
-        trace = replace(trace, notes=(*trace.notes, "The answer was cut off. Raise --max-tokens."))
+    if cause := CUT_OFF.get(reply.finish):
+        trace = replace(trace, notes=(*trace.notes, f"The answer was cut off: {cause}."))
     usage = trace.usage + Usage.of(reply, cached=outcome.cached)
     return Answer(text=text, citations=citations, trace=trace, usage=usage, search=reply.search)

@@ -1,12 +1,14 @@
 """A caller's own list of chat messages: finding the turn to ground, and putting it back."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import deepcopy
+from itertools import islice
 from typing import Any
 
 from folkways.errors import InputError
 
 TEXT_PARTS = ("text", "input_text")
+LOOK_BACK = 100_000  # characters
+MOST_TURNS = 200
 
 
 class Conversation:
@@ -27,12 +29,18 @@ class Conversation:
         return "\n".join(map(_text, self._messages))
 
     def earlier(self, *roles: str) -> Iterator[str]:
-        """What these roles said before the last user turn, newest first."""
+        """What these roles said before the last user turn, newest first, up to the limits."""
         before = reversed(self._messages[: self._last or 0])
-        return (_text(message) for message in before if _role(message) in roles)
+        said = (_text(message) for message in before if _role(message) in roles)
+        length = 0
+        for text in islice(said, MOST_TURNS):
+            yield text
+            if (length := length + len(text)) > LOOK_BACK:
+                return
 
     def copy(self) -> list[Any]:
-        return deepcopy(self._messages)
+        """Each message is new, and shares its parts, which can be megabytes of images."""
+        return [dict(turn) if isinstance(turn, dict) else turn for turn in self._messages]
 
     def rewritten(self, rewrite: Callable[[str], str]) -> list[Any]:
         """A copy in which the last text of the last user turn is rewritten, and nothing else."""
@@ -42,8 +50,9 @@ class Conversation:
             if isinstance(turn["content"], str):
                 turn["content"] = rewrite(turn["content"])
             else:
-                part = _text_parts(turn["content"])[-1]
-                part["text"] = rewrite(part["text"])
+                last = _text_parts(turn["content"])[-1]
+                new = last | {"text": rewrite(last["text"])}
+                turn["content"] = [new if part is last else part for part in turn["content"]]
         return messages
 
 

@@ -4,13 +4,14 @@ import heapq
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import guess_language
-from folkways.errors import SearchError
+from folkways.errors import ModelError, SearchError
 from folkways.grounding import naming, prompts
 from folkways.grounding.question import Question
 from folkways.grounding.retrieval import Retriever
@@ -50,11 +51,22 @@ class Drafter:
     """Whether this is a measurement, which must stop at an outage instead of working round it."""
     admits: Callable[[Hit], bool] = lambda hit: True
 
+    def scopes(self, questions: Iterable[Question]) -> Iterator[tuple[Culture, ...]]:
+        """The cultures of each search of the knowledge base to come; none stands for all."""
+        if self.strategy.name == "search":
+            return
+        if self.strategy.retriever == "paper":
+            yield ()
+            return
+        for cultures in map(self._cultures_of, questions):
+            if cultures or self.strategy.name != "auto":
+                yield cultures
+
     def draft(self, question: Question) -> Trace:
         """A trace with its evidence chosen, and no prompt yet."""
         strategy = self.strategy
         asked = _clipped(question.text)
-        cultures = question.cultures or tuple(self.kb.find_cultures(asked))
+        cultures = self._cultures_of(question)
         trace = Trace(strategy=strategy.label, cultures=cultures)
         if strategy.name == "auto" and not cultures:
             return replace(trace, notes=(NO_CULTURE,))
@@ -75,6 +87,9 @@ class Drafter:
             hits, note = self._from_web(self.web, trace, language)
             chosen = self._select(_best_first([chosen.retrieved, hits], cultures), tokens)
             trace = replace(trace, notes=(note,))
+        if self.lasting:
+            with embedder_required():
+                self.kb.check_embedder()
         return replace(trace, **vars(chosen))
 
     def prompt(self, question: Question, trace: Trace) -> str:
@@ -83,6 +98,9 @@ class Drafter:
         if not trace.evidence:
             return question.ungrounded
         return self._laid_out(question, trace.cultures, trace.evidence)
+
+    def _cultures_of(self, question: Question) -> tuple[Culture, ...]:
+        return question.cultures or tuple(self.kb.find_cultures(_clipped(question.text)))
 
     def _laid_out(
         self, question: Question, cultures: Sequence[Culture], evidence: Sequence[Hit]
@@ -164,6 +182,17 @@ class Drafter:
             return [], str(outage)
         queries = ", ".join(f"{query.words!r} ({query.language})" for query in sent)
         return hits, f"Searched {web.engine.name} for {queries or 'nothing: no keywords'}."
+
+
+@contextmanager
+def embedder_required() -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise ModelError(
+            f"{error} A measurement cannot go on without its embedder: searching by words alone "
+            "would give other results."
+        ) from error
 
 
 def _best_first(streams: Iterable[Iterable[Hit]], cultures: Sequence[Culture]) -> Iterator[Hit]:

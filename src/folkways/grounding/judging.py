@@ -36,7 +36,7 @@ def _read_verdict(verdicts: Mapping[str, str], reply: Reply) -> str:
     if reply.likelihoods:
         likeliest = max(reply.likelihoods, key=reply.likelihoods.__getitem__)
         return verdicts.get(likeliest, likeliest)
-    if label := parse_choice(strip_citations(reply.text), verdicts):
+    if label := parse_choice(strip_citations(reply.text), verdicts, cut_off=reply.is_cut_off):
         return verdicts[label]
     raise UnreadableReply(f"The reply says none of: {', '.join(verdicts.values())}.")
 

@@ -3,10 +3,13 @@
 question → cultures → query → retrieve → screen → check relevance → prompt → answer with citations
 """
 
+import json
 import logging
+import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import islice
+from dataclasses import asdict, replace
+from itertools import islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +18,8 @@ from folkways.cultures.languages import require_language
 from folkways.errors import InputError
 from folkways.graph.taxonomy import Taxonomy
 from folkways.grounding.answering import answer
-from folkways.grounding.conversation import Conversation
-from folkways.grounding.drafting import NO_EVIDENCE, Drafter
+from folkways.grounding.conversation import LOOK_BACK, Conversation
+from folkways.grounding.drafting import NO_EVIDENCE, Drafter, embedder_required
 from folkways.grounding.judging import check_relevance
 from folkways.grounding.question import Question
 from folkways.grounding.retrieval import Retriever
@@ -28,6 +31,7 @@ from folkways.knowledge.base import KnowledgeBase, listed
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import Hit
 from folkways.knowledge.graphs import source_of
+from folkways.knowledge.vectors import Progress
 from folkways.knowledge.words import keywords
 from folkways.models.calls import Caller
 from folkways.models.chat import OnText
@@ -96,15 +100,33 @@ class Pipeline:
         caller: Caller | None = None,
         *,
         admits: Callable[[Hit], bool] = lambda hit: True,
+        on_embedding: Progress | None = None,
     ) -> Iterator[Trace]:
         """Everything up to the answer, for each question in order.
 
-        This is the way in for a run: web results are kept for its replay, and an outage stops it.
+        This is the way in for a run: the documents that it may search are embedded first, web
+        results are kept for its replay, and an outage of the engine or the embedder stops it.
         A document that `admits` turns away is treated as if it did not exist.
         """
         drafter = self._drafter(Strategy.parse(strategy), caller, lasting=True)
         Catalogue(self.kb.db).named(drafter.strategy.sources)  # a slip fails before any call
-        return _prepared(iter(questions), replace(drafter, admits=admits), caller)
+        questions, ahead = tee(questions)
+        if drafter.strategy.retrieves and (drafter.web or self.kb.count()):
+            with embedder_required():
+                self.kb.index_for(drafter.scopes(ahead), drafter.strategy.sources, on_embedding)
+        return _prepared(questions, replace(drafter, admits=admits), caller)
+
+    def definition(self, strategy: Strategy) -> dict[str, Any]:
+        """What a strategy stands for here, as plain data: its settings and its search engine."""
+        settings = {
+            name: str(value) if value in (math.inf, -math.inf) else value
+            for name, value in asdict(strategy).items()
+        }
+        engine = engine_settings(self._search, strategy) if strategy.may_search else {}
+        address = re.sub(r"//[^/]*@", "//", engine.get("url") or "")  # without any password
+        del settings["label"], settings["contact"]
+        plain: dict[str, Any] = json.loads(json.dumps(settings))
+        return plain | {"engine": engine.get("engine"), "url": address or None}
 
     def ground(
         self,
@@ -204,7 +226,7 @@ class Pipeline:
         if strategy.web_native:
             _require_own_search(caller)
         web = None
-        if strategy.name in ("auto", "search"):
+        if strategy.may_search:
             web = self.web(strategy, lasting=lasting, keep=bool(caller and caller.keep_web))
         if strategy.retrieves:
             self._require_knowledge(strategy, web)
@@ -243,7 +265,10 @@ class Pipeline:
 
     def _last_question(self, conversation: Conversation, culture: Culture | str | None) -> Question:
         """The last user turn, with what it leaves to the earlier turns filled in."""
-        question = Question.parse(conversation.question)
+        asked_last = conversation.question
+        question = (
+            Question.parse(asked_last) if len(asked_last) <= LOOK_BACK else Question(asked_last)
+        )
         earlier = [*conversation.earlier("user"), *conversation.earlier("system", "developer")]
         turns = [question.text, *earlier, *conversation.earlier("assistant")]
         found = (self.kb.find_cultures(turn[-LONGEST_QUESTION:]) for turn in turns)

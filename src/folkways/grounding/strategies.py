@@ -80,6 +80,11 @@ class Strategy:
         return self.name not in ("vanilla", "cot", "search-native")
 
     @property
+    def may_search(self) -> bool:
+        """Whether it uses a search engine, if one is set."""
+        return self.name in ("auto", "search")
+
+    @property
     def screened(self) -> bool:
         """The paper's retriever runs unscreened, so that its finding can be reproduced."""
         return self.retriever != "paper"

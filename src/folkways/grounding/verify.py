@@ -43,7 +43,13 @@ def verify(
         for claim in claims.values()
     )
     finder = _independent(Strategy.parse(strategy), pipeline)
-    prepared = pipeline.prepare(questions, finder, caller, admits=_not_copied_from(claims))
+    prepared = pipeline.prepare(
+        questions,
+        finder,
+        caller,
+        admits=_not_copied_from(claims),
+        on_embedding=lambda done, total: on_progress("Embedding", done, total or 0),
+    )
     traces: dict[Edge, Trace] = {}
     for edge, trace in zip(claims, prepared, strict=True):
         traces[edge] = trace

@@ -10,7 +10,7 @@ from sqlite3 import Connection
 
 from folkways.cultures import Culture, Cultures
 from folkways.errors import InputError, unknown_name
-from folkways.knowledge.catalogue import Catalogue, Change
+from folkways.knowledge.catalogue import Catalogue, Change, Filing
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources import SOURCES, Source
 from folkways.knowledge.vectors import Progress
@@ -62,15 +62,17 @@ def add(
     files = [path] if path else kind.fetch()
     origin = str(path.resolve()).encode(errors="replace").decode() if path else OFFICIAL
     tally = _Tally(cultures, on_progress)
-    documents = (
-        replace(document, licence=licence or document.licence or kind.licence)
-        for file in files
-        for document in kind.read(file, cultures, culture=culture, skip=tally.skip)
-    )
     try:
         with catalogue.all_or_nothing() as connection:
             is_new, name = _name(connection, kind, origin, name)
+            filing = catalogue.filing(name, origin).under(Filing(licence, culture))
+            documents = (
+                replace(document, licence=filing.licence or document.licence or kind.licence)
+                for file in files
+                for document in kind.read(file, cultures, culture=filing.culture, skip=tally.skip)
+            )
             change = catalogue.replace(name, tally.counted(documents))
+            catalogue.keep_filing(name, filing)
             if is_new and (twin := _twin(connection, name)):
                 raise _AlreadyThere(twin)
             connection.execute(

@@ -71,7 +71,7 @@ class KnowledgeBase:
         """Read a file or folder, or with no path a dataset's official files. It embeds nothing.
 
         Adding a file again replaces its old documents, as does adding under a `name` that exists.
-        `culture` files the entries that name none.
+        `culture` files the entries that name none. It and `licence` hold until others are given.
         """
         from folkways.knowledge.adding import add, require_kind
 
@@ -121,6 +121,30 @@ class KnowledgeBase:
             self._vectors.forget()
         pending = self._vectors.pending(sources, codes)
         return self._vectors.embed(list(pending), on_progress, cluster)
+
+    def index_for(
+        self,
+        cultures: Iterable[Sequence[Culture]],
+        sources: Sequence[str],
+        on_progress: Progress | None = None,
+    ) -> None:
+        """Make ready for searches that must not fall back on words, or raise the embedder's error.
+
+        `cultures` has those of each search, and none for one that covers all.
+        """
+        self._vectors.try_out()
+        names = self._catalogue.named(sources) if sources else self._catalogue.names()
+        if not (pending := self._vectors.pending(names)):
+            return
+        if all(asked := {tuple(own) for own in cultures}):
+            held = self._catalogue.cultures()
+            codes = {code for own in asked for one in own for code in (one.code, *kin(one, held))}
+            pending = self._vectors.pending(names, sorted(codes))
+        self._vectors.embed(list(pending), on_progress)
+
+    def check_embedder(self) -> None:
+        """Raise the embedder's error, if the last searches had to go by words."""
+        self._vectors.check()
 
     def index_if_small(self, *, on_progress: Progress | None = None) -> int:
         """Embed what takes seconds, the smallest sources first, and say how to embed the rest."""

@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from folkways.cultures import Culture
 from folkways.errors import InputError, unknown_name
@@ -41,6 +41,18 @@ class Change:
     """Documents that the source gave more than once, and that are kept once."""
 
 
+@dataclass(frozen=True)
+class Filing:
+    """The `--licence` and `--culture` of a source, which hold when it is added again."""
+
+    licence: str | None = None
+    culture: Culture | None = None
+
+    def under(self, newer: "Filing") -> "Filing":
+        licence = self.licence if newer.licence is None else newer.licence
+        return Filing(licence, newer.culture or self.culture)
+
+
 class Catalogue:
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -57,10 +69,28 @@ class Catalogue:
     def remove(self, source: str) -> None:
         with self._db.transaction() as connection:
             connection.execute("DELETE FROM sources WHERE name = ?", [source])
+            self._db.set(f"filing of {source}", None)
             after_removal(connection)
         if not connection.in_transaction:  # deleted text lingers in free pages and in the log
             self._db.query("VACUUM")
             self._db.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def filing(self, source: str, origin: str) -> Filing:
+        """As it was given before. Another file under the same name is not of the same culture."""
+        if not (rows := self._db.query("SELECT origin FROM sources WHERE name = ?", [source])):
+            return Filing()
+        if kept := self._db.setting(f"filing of {source}"):
+            licence, culture = json.loads(kept)
+            is_same = culture and rows[0]["origin"] == origin
+            return Filing(licence, Culture(*culture) if is_same else None)
+        # With no record, a licence that all of its documents share was most likely given.
+        licences = self._db.query(
+            f"SELECT DISTINCT licence FROM ({DOCUMENTS} WHERE source = ?)", [source]
+        )
+        return Filing(licences[0][0] if len(licences) == 1 else None)
+
+    def keep_filing(self, source: str, filing: Filing) -> None:
+        self._db.set(f"filing of {source}", json.dumps(astuple(filing)))
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[sqlite3.Connection]:

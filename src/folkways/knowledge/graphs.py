@@ -2,20 +2,23 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TextIO
 
 from folkways.cultures import Culture, Cultures
 from folkways.errors import InputError, unknown_name
+from folkways.files import protect
 from folkways.graph import storage
 from folkways.graph.exchange import read_graphs, write_graphs
-from folkways.graph.model import Edge, Graph
+from folkways.graph.growth import Growth, replies_read
+from folkways.graph.model import Assertion, Edge, Graph, Verdict
 from folkways.graph.paths import MAX_PATHS, GraphPath, by_subtopic, find_paths, sample_paths
+from folkways.graph.plan import Plan
 from folkways.graph.sentences import Narrator
 from folkways.graph.stats import Stats, graph_stats
 from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.documents import Document, Kind
+from folkways.knowledge.documents import Document, Hit, Kind
 from folkways.resources import BUNDLED
 from folkways.store import Database
 
@@ -31,17 +34,21 @@ def source_of(name: str) -> str:
     return f"graph:{name}"
 
 
-def fallen(graph: Graph) -> set[Edge]:
-    """What verification contradicted or raters rejected. No document or path holds it."""
-    contradicted = (edge for edge, v in graph.verdicts.items() if v.status == "contradicted")
-    return {*contradicted, *graph.vetoes}
-
-
 class Graphs:
-    """`name in graphs` says whether there is a graph of that name."""
+    """`name in graphs` says whether there is a graph of that name.
 
-    def __init__(self, db: Database, kb: KnowledgeBase, cultures: Cultures) -> None:
-        self._db, self._kb, self._cultures = db, kb, cultures
+    Every change reads and writes a graph in one transaction, so that none undoes another.
+    `objection` gives the stereotype screen's reason to hold a text back, if it has one.
+    """
+
+    def __init__(
+        self,
+        db: Database,
+        kb: KnowledgeBase,
+        cultures: Cultures,
+        objection: Callable[[Hit], str | None],
+    ) -> None:
+        self._db, self._kb, self._cultures, self._objection = db, kb, cultures, objection
 
     def __contains__(self, name: object) -> bool:
         return name in self.names()
@@ -57,8 +64,34 @@ class Graphs:
 
     def save(self, graph: Graph) -> None:
         """Store a graph and its documents in place of any of that name, all or nothing."""
-        self._store([graph], replace=True)
+        self._store(graph)
         self._kb.index_if_small()
+
+    def start_of(self, plan: Plan) -> Graph:
+        """The graph that an extraction adds to: the stored one if it may, or an empty one."""
+        if plan.replace or plan.name not in self:
+            return Graph(plan.name, plan.culture, plan.language)
+        plan.check(graph := self.load(plan.name))
+        return graph
+
+    def grow(self, growth: Growth) -> Graph:
+        """Add what an extraction drew to its graph as that is now, and give the result."""
+        plan = growth.plan
+        with self._db.transaction():
+            graph = growth.added_to(self.start_of(plan))
+            if plan.replace and plan.name in self:
+                graph.add_verdicts(self.load(plan.name).verdicts)
+            self._store(graph)
+        self._kb.index_if_small()
+        return graph
+
+    def add_verdicts(self, name: str, verdicts: Mapping[Edge, Verdict]) -> Graph:
+        """Keep verdicts on the assertions that a graph has now, and give the result."""
+        with self._db.transaction():
+            (graph := self.load(name)).add_verdicts(verdicts)
+            self._store(graph)
+        self._kb.index_if_small()
+        return graph
 
     def remove(self, name: str) -> None:
         """Remove a graph and its documents. The replies that it was read from stay cached."""
@@ -73,7 +106,8 @@ class Graphs:
         """
         with self._db.transaction():
             earlier = storage.replace_vetoes(self._db, study, edges)
-            self._store([self.load(name) for name in {*earlier, *edges}], replace=True)
+            for name in {*earlier, *edges}:
+                self._store(self.load(name))
         self._kb.index_if_small()
         return len(earlier)
 
@@ -91,18 +125,19 @@ class Graphs:
     ) -> list[GraphPath]:
         """The paths of the given subtopics, or of all. `limit` is for each subtopic.
 
-        None runs through an assertion that was contradicted, or that raters rejected.
+        None runs through an assertion that was contradicted, that raters rejected or that the
+        stereotype screen holds back.
         """
         graph = self.load(name)
-        known, out = by_subtopic(graph.assertions), fallen(graph)
+        known = by_subtopic(graph.assertions)
         wanted = [_subtopic(subtopic, known) for subtopic in subtopics]
-        if avoided := out & {a.edge for subtopic in wanted or known for a in known[subtopic]}:
-            log.info("Contradicted or rejected assertions, left out of paths: %d.", len(avoided))
-        standing = [a for a in graph.assertions if a.edge not in out]
+        standing = self._standing(graph, wanted)
         return find_paths(standing, subtopics=wanted, maximal=maximal, limit=limit)
 
     def stats(self, name: str, *, limit: int = MAX_PATHS) -> Stats:
-        return graph_stats(self.load(name), limit=limit)
+        """Its paths are those of `paths`. The other counts are of all that the graph holds."""
+        graph = self.load(name)
+        return graph_stats(graph, find_paths(self._standing(graph), limit=limit))
 
     def export(
         self, names: str | Sequence[str], target: Path | str | TextIO, *, format: str | None = None
@@ -110,6 +145,8 @@ class Graphs:
         """Write graphs as jsonl, csv, graphml or xlsx: by default what the file's suffix says."""
         names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
         target = Path(target) if isinstance(target, str) else target
+        if isinstance(target, Path):
+            protect(self._db.files, target)
         write_graphs([self.load(name) for name in names], target, self._cultures, format=format)
 
     def import_(
@@ -132,9 +169,17 @@ class Graphs:
             name = Path(path.name.removesuffix(".gz")).stem
         storage.check_name(name)
         graphs = read_graphs(path, self._cultures, culture=culture, language=language)
-        for graph in graphs:
-            graph.name = name if len(graphs) == 1 else _name(name, graph)
-        self._store(graphs, replace=replace)
+        with self._db.transaction():
+            for graph in graphs:
+                graph.name = name if len(graphs) == 1 else _name(name, graph)
+                if graph.name in self:
+                    if not replace:
+                        raise InputError(
+                            f"There is already a graph named {graph.name!r}. "
+                            "Choose another name with --graph, or add --replace."
+                        )
+                    _inherit(graph, self.load(graph.name))
+                self._store(graph)
         self._kb.index_if_small()
         return graphs
 
@@ -149,7 +194,7 @@ class Graphs:
             graph.name = _name("starter", graph)
             installed[graph.name] = graph.name not in self
             if installed[graph.name]:
-                self._store([graph], replace=True)
+                self._store(graph)
             elif self.load(graph.name).assertions != graph.assertions:
                 log.warning(
                     "Kept your %r, which differs from the bundled graph. To install that one, "
@@ -181,22 +226,35 @@ class Graphs:
             "Make one with `folkways extract`."
         )
 
-    def _store(self, graphs: Sequence[Graph], *, replace: bool) -> None:
-        # Paths are found first, so that other writers do not wait for them.
-        documents = [list(self._documents(graph)) for graph in graphs]
+    def _standing(self, graph: Graph, subtopics: Sequence[str] = ()) -> list[Assertion]:
+        """The assertions of these subtopics, or of all, that a path may run through."""
+        narrator, fallen = self.narrator(graph), graph.fallen
+
+        def stands(assertion: Assertion) -> bool:
+            text = narrator.assertion(assertion)
+            hit = Hit(text=text, cultures=(graph.culture,), kind="assertion", score=1.0)
+            return assertion.edge not in fallen and not self._objection(hit)
+
+        wanted = [
+            assertion
+            for assertion in graph.assertions
+            if not subtopics or {assertion.subtopic, *assertion.also_in}.intersection(subtopics)
+        ]
+        standing = list(filter(stands, wanted))
+        if struck := len(wanted) - len(standing):
+            log.info(
+                "Contradicted, rejected or screened assertions, left out of paths: %d.", struck
+            )
+        return standing
+
+    def _store(self, graph: Graph) -> None:
         with self._db.transaction():
-            for graph, own in zip(graphs, documents, strict=True):
-                if not replace and graph.name in self:
-                    raise InputError(
-                        f"There is already a graph named {graph.name!r}. "
-                        "Choose another name with --graph, or add --replace."
-                    )
-                storage.save_graph(self._db, graph)
-                self._kb.replace(source_of(graph.name), own)
+            storage.save_graph(self._db, graph)
+            self._kb.replace(source_of(graph.name), self._documents(graph))
 
     def _documents(self, graph: Graph) -> Iterator[Document]:
         narrator = self.narrator(graph)
-        out = fallen(graph) | storage.load_vetoes(self._db, graph.name).keys()
+        out = graph.fallen | storage.load_vetoes(self._db, graph.name).keys()
         standing = [a for a in graph.assertions if a.edge not in out]
         texts: dict[str, tuple[Kind, str]] = {}
         for assertion in standing:
@@ -212,6 +270,14 @@ class Graphs:
                 source=source_of(graph.name),
                 topic=subtopic,
             )
+
+
+def _inherit(graph: Graph, old: Graph) -> None:
+    """What a file has none of, because its format or its age leaves that out, is not lost."""
+    if not graph.verdicts:
+        graph.add_verdicts(old.verdicts)
+    if not graph.recipe and (replies_read(graph) & replies_read(old)) - {""}:
+        graph.recipe, graph.rejects = old.recipe, [*old.rejects, *graph.rejects]
 
 
 def _name(prefix: str, graph: Graph) -> str:

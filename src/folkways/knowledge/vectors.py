@@ -35,6 +35,7 @@ class Vectors:
         self._open = lru_cache(maxsize=None)(open_embedder)
         self._embed_query = lru_cache(maxsize=256)(self._embed_new_query)
         self._retry_at = 0.0
+        self._failure = ""
         self._warned: set[str] = set()
         self._lock = threading.Lock()
 
@@ -63,8 +64,19 @@ class Vectors:
             return self._embed_query(name, text)
         except FolkwaysError as error:
             self._retry_at = time.monotonic() + SECONDS_BEFORE_RETRY
+            self._failure = str(error)
             self.warn_of_words(str(error))
             return None
+
+    def try_out(self) -> None:
+        """Raise the embedder's error, unless it works now."""
+        self._embed_new_query(self.name, "a trial")
+        self._retry_at = 0.0
+
+    def check(self) -> None:
+        """Raise the embedder's error, if queries have lately had to do without it."""
+        if time.monotonic() < self._retry_at:
+            raise ModelError(self._failure)
 
     def pending(
         self, sources: Sequence[str], cultures: Sequence[str] | None = None

@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -14,12 +15,15 @@ from typing import Any
 
 from folkways.errors import CallError, InputError, ModelError, Paused, TransientError
 from folkways.models.batch import BatchFolder
+from folkways.models.budget import Allowance, Budget
 from folkways.models.cache import ReplyCache
-from folkways.models.chat import ChatModel, OnText, Reply, Request
+from folkways.models.chat import CUT_OFF, DECLINED, ChatModel, OnText, Reply, Request
 from folkways.models.failures import with_retries
-from folkways.models.limits import Budget, Limits, Throttle, Usage
+from folkways.models.limits import Limits, Throttle, Usage
 from folkways.models.prices import Tariff
+from folkways.models.quirks import Quirks
 from folkways.models.replies import UnreadableReply
+from folkways.models.waiting import Silence
 from folkways.store import Database
 
 READ_AHEAD = 1024  # requests that may pass a slow one, which bounds the memory of a long run
@@ -80,11 +84,17 @@ class Caller:
         self.limits = limits = limits or Limits()
         self.keep_web = keep_web
         """Whether replies that rest on the provider's own web search may be cached."""
+        self.quirks = Quirks(db, model.name, model.endpoint)
         self._caches = cache
         self._cache = ReplyCache(db, model)
         self._budget = budget or Budget(limits)  # a run with several models shares one
         self._throttle = Throttle(limits)
-        self._batch = BatchFolder(Path(limits.batch), model) if limits.batch else None
+        self._batch = (
+            BatchFolder(Path(limits.batch), model, self.quirks, self._cache)
+            if limits.batch
+            else None
+        )
+        self._silence = Silence(model.name)
         self._pool = ThreadPoolExecutor(1 if model.batch_size > 1 else limits.concurrency)
         self._outages = 0
         if limits.max_cost is not None:
@@ -115,6 +125,10 @@ class Caller:
         outcomes = self._settle(list(requests), read, Halt())
         self._await_batch(outcomes)
         return iter(outcomes)
+
+    def keys(self, request: Request) -> set[str]:
+        """The keys that the outcome of a request can have: one for each draw."""
+        return {self._cache.key(draw) for draw in (request, _redrawn(request))}
 
     def recall(self, request: Request, read: Reader) -> Outcome | None:
         """The outcome that `map` would give, if the cache alone can give it."""
@@ -191,14 +205,25 @@ class Caller:
         if self._batch:
             for key, request in missing.items():
                 if result := self._batch.reply(key, request):
-                    self._budget.record(Usage(calls=1))
+                    self._budget.record(_usage(result))
                 outcomes[key] = self._keep(key, request, result or CallError(PENDING))
         while waiting := [key for key in missing if key not in outcomes]:
-            with self._budget.admit(len(waiting)) as admitted:
-                results = self._call([missing[key] for key in waiting[:admitted]], halt, on_text)
-                for key, result in zip(waiting[:admitted], results, strict=True):
-                    outcomes[key] = self._keep(key, missing[key], self._priced(result))
+            results = self._pay_for([missing[key] for key in waiting], halt, on_text)
+            for key, result in zip(waiting, results, strict=False):
+                outcomes[key] = self._keep(key, missing[key], result)
         return [outcomes[key] for key in keys]
+
+    def _pay_for(
+        self, requests: list[Request], halt: Halt, on_text: OnText | None
+    ) -> list[Reply | CallError]:
+        """The results of as many of the requests, from the first, as the budget admits at once."""
+        with self._budget.admit(requests, self.tariff) as allowance:
+            admitted = [_capped(request, allowance) for request in requests[: allowance.calls]]
+            results = [self._priced(result) for result in self._call(admitted, halt, on_text)]
+            allowance.spent = sum(map(_usage, results), Usage())
+        if isinstance(results[0], Reply) and allowance.has_cut(results[0]):
+            raise self._budget.out_of_money()  # it is no answer to the request as that was made
+        return results
 
     def _call(
         self, requests: list[Request], halt: Halt, on_text: OnText | None
@@ -208,7 +233,9 @@ class Caller:
 
         def speak(text: str) -> None:
             nonlocal spoken
-            spoken = True
+            spoken = spoken or bool(text)
+            if text:
+                self._silence.broken()
             if on_text:
                 on_text(text)
 
@@ -225,7 +252,8 @@ class Caller:
             return results
 
         try:
-            return with_retries(attempt, sleep=halt.sleep)
+            with self._silence.watched() if "://" in self.model.endpoint else nullcontext():
+                return with_retries(attempt, sleep=halt.sleep)
         except TransientError as error:
             self._outages += 1
             if self._outages < OUTAGE_STREAK:
@@ -240,15 +268,17 @@ class Caller:
             return result
         if result.input_tokens is None or result.output_tokens is None:
             return result
-        return replace(result, cost=self.tariff.cost(result.input_tokens, result.output_tokens))
+        cost = self.tariff.cost(result.input_tokens, result.output_tokens, **result.surcharges)
+        return replace(result, cost=cost)
 
     def _keep(self, key: str, request: Request, result: Reply | CallError) -> Outcome:
         if isinstance(result, CallError):
             return Outcome(key, error=str(result))
-        self._budget.record(replace(Usage.of(result), calls=0))  # admitting it counted the call
+        if result.finish == DECLINED:
+            return Outcome(key, error=f"{self.model.name} declined to answer: {result.text}")
         if result.is_empty:
             return Outcome(key, result, error=_why_empty(self.model.name, result))
-        if self._may_keep(request):
+        if self._may_keep(request) and result.finish != "content_filter":  # filters change
             result = self._cache.keep(key, request, result)
         return _outcome(key, result)
 
@@ -267,6 +297,14 @@ class Caller:
                 f'--max-calls, or set `input` and `output` under [prices."{self.model.name}"] in '
                 "folkways.toml, in dollars for a million tokens."
             )
+
+
+def _capped(request: Request, allowance: Allowance) -> Request:
+    return replace(request, max_tokens=allowance.cap) if allowance.cap else request
+
+
+def _usage(result: Reply | CallError) -> Usage:
+    return Usage.of(result if isinstance(result, Reply) else None)
 
 
 def _outcome(key: str, reply: Reply, *, cached: bool = False) -> Outcome:
@@ -288,8 +326,6 @@ def _redrawn(request: Request) -> Request:
 
 
 def _why_empty(model: str, reply: Reply) -> str:
-    causes = {
-        "length": ": it used up its tokens, perhaps on reasoning. Raise --max-tokens",
-        "content_filter": ": the provider's content filter stopped it",
-    }
-    return f"{model} sent an empty reply{causes.get(reply.finish, '')}."
+    causes = CUT_OFF | {"length": "it used up its tokens, perhaps on reasoning. Raise --max-tokens"}
+    cause = f": {causes[reply.finish]}" if reply.is_cut_off else ""
+    return f"{model} sent an empty reply{cause}."

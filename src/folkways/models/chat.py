@@ -9,6 +9,15 @@ from folkways.errors import CallError
 Message = Mapping[str, Any]
 OnText = Callable[[str], None]
 
+OPTION_TOKENS = 16  # room for a server without log-probabilities to name the option instead
+CUT_OFF = {
+    "length": "it used up its tokens. Raise --max-tokens",
+    "content_filter": "the provider's content filter stopped it",
+}
+"""The ways in which a reply ends before the model is done, each with its cause."""
+DECLINED = "refusal"
+"""The finish of a reply whose text only says that the model will not answer."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -25,6 +34,11 @@ class Request:
     """Tells apart repeated draws for the same prompt."""
     web: bool = False
     """Let the model's provider search the web."""
+
+    @property
+    def cap(self) -> int | None:
+        """The most tokens that a server may write for it."""
+        return self.max_tokens or (OPTION_TOKENS if self.options else None)
 
     @classmethod
     def of(cls, prompt: str, **settings: Any) -> "Request":
@@ -46,6 +60,12 @@ class Reply:
     output_tokens: int | None = None
     cost: float | None = None
     """In US dollars."""
+    surcharges: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """What else it is billed by: `cache_read_tokens`, `cache_write_tokens` and `web_searches`."""
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.finish in CUT_OFF
 
     @property
     def is_empty(self) -> bool:
@@ -71,5 +91,5 @@ class ChatModel(Protocol):
 
         A request that fails by itself gives a `CallError` in its place; a model that cannot be
         used at all raises `ModelError`. `on_text` receives a lone request's reply as it is
-        written, and may raise to stop it.
+        written, and may raise to stop it. While text is held back, it receives empty pieces.
         """

@@ -19,6 +19,7 @@ from folkways.models.replies import strip_reasoning
 
 # The patterns for what precedes a mention match backwards from it, which is what (?r) asks for.
 LEAD_IN = r"(?:<fillers>|[ :,=\-–—]){0,16}\Z"
+OPENING = r"^(?:<cues>|<fillers>|final|correct|[ :=\-–—•\n]){0,16}\Z"
 CLAUSE_BREAK = r"(?r)[.,;!?\n—]| - |(?<!(?:wrong|incorrect) \w+ ?):|<turns>"
 
 
@@ -41,11 +42,12 @@ class Claim:
     end: int
 
 
-def parse_choice(reply: str, options: Mapping[str, str]) -> str | None:
+def parse_choice(reply: str, options: Mapping[str, str], *, cut_off: bool = False) -> str | None:
     """The label of the one option that a reply chose, or None if it chose none or several.
 
     `options` maps labels to texts. A reply may name either, in prose, Markdown or JSON. A refusal,
-    a denial, cut-off reasoning and a label that contradicts its text all give None.
+    a denial, cut-off reasoning and a label that contradicts its text all give None. A reply that
+    is known to be `cut_off` counts only if it opens with its answer.
     """
     if reply.strip() in options:
         return reply.strip()
@@ -60,7 +62,7 @@ def parse_choice(reply: str, options: Mapping[str, str]) -> str | None:
         Claim(_stance(text, group), _keys(group), group[-1].end)
         for group in _groups(text, mentions)
     ]
-    keys = _chosen(text, claims)
+    keys = _opening(text, mentions[0], claims) if cut_off else _chosen(text, claims)
     return min(keys) if len(keys) == 1 and keys <= options.keys() else None
 
 
@@ -126,7 +128,12 @@ def _stance_by_position(text: str, group: Sequence[Mention], left: str, right: s
     lone_label = text[first.start : first.end] if first.is_label and len(group) == 1 else ""
     if lone_label == "a" and left and not right:
         return Stance.PASSES_OVER  # An article, and then the reply was cut off.
-    if lone_label.isdecimal() and says(r"^\. ?\w", right):
+    is_bracketed = text[: first.start].endswith("(")
+    if (
+        lone_label.isdecimal()
+        and not is_bracketed
+        and says(r"^[.)] ?[*_]*\w", text[first.end :][:9])
+    ):
         # It numbers a step of the reasoning, unless it is the only one.
         return Stance.PASSES_OVER if left or "\n" in right else Stance.MENTIONS
     if says(rf"(?r)<conclusions>{LEAD_IN}", left) and says(r"^[.! ]*\Z", right):
@@ -176,6 +183,16 @@ def _chosen(text: str, claims: Sequence[Claim]) -> frozenset[str]:
     if _is_unsettled(text.lower(), strongest[-1]):
         return frozenset()
     return frozenset().union(*(claim.keys for claim in strongest))
+
+
+def _opening(text: str, first: Mention, claims: Sequence[Claim]) -> frozenset[str]:
+    """The options of the first claim, if it opens the reply and nothing later overturns it."""
+    lead = before(text, first.start)
+    if claims[0].stance < Stance.OPENS_WITH or not says(OPENING, lead):
+        return frozenset()
+    # The last words may be half of anything: "leaving 2" of "leaving 20 euros".
+    whole = [claims[0], *(claim for claim in claims[1:] if says(r"\w", text[claim.end :]))]
+    return claims[0].keys if _chosen(text, whole) == claims[0].keys else frozenset()
 
 
 def _is_unsettled(text: str, claim: Claim) -> bool:

@@ -8,9 +8,11 @@ import httpx2
 
 from folkways.errors import CallError, ModelError, TransientError, needs_extra
 from folkways.models.chat import Message, OnText, Reply, Request
-from folkways.models.failures import classify
+from folkways.models.connection import TIMEOUT_SECONDS
+from folkways.models.failures import Stalled, classify
 
-TIMEOUT_MILLISECONDS = 300_000
+SYSTEM_ROLES = ("system", "developer")
+BILLED_BY_PROMPT = ("gemini-1", "gemini-2")  # later models bill each query of a search
 FINISHES = {"STOP": "stop", "MAX_TOKENS": "length"}
 
 
@@ -20,12 +22,14 @@ class GeminiSearch:
     batch_size = 1
     context = None
 
-    def __init__(self, name: str, *, api_key: str, base_url: str | None = None) -> None:
+    def __init__(
+        self, name: str, *, api_key: str, base_url: str, timeout: float = TIMEOUT_SECONDS
+    ) -> None:
         self._model = name.removeprefix("gemini:")
         self._api_key = api_key
-        self._base_url = base_url
+        self._timeout = timeout
         self.name = f"gemini:{self._model}"
-        self.endpoint = base_url or "https://generativelanguage.googleapis.com"
+        self.endpoint = base_url
 
     def complete(
         self, requests: Sequence[Request], on_text: OnText | None = None
@@ -33,7 +37,7 @@ class GeminiSearch:
         replies: list[Reply | CallError] = []
         for request in requests:
             try:
-                replies.append(reply := _read(self._generate(request)))
+                replies.append(reply := _read(self._generate(request), self._model))
             except CallError as error:
                 replies.append(error)
                 continue
@@ -48,26 +52,25 @@ class GeminiSearch:
 
         # The SDK takes either httpx or httpx2. Choosing tells us which errors to expect.
         options: Any = {
-            "base_url": self._base_url,
-            "timeout": TIMEOUT_MILLISECONDS,
+            "base_url": self.endpoint,
+            "api_version": "v1beta",  # v1 lacks the preview models and the -latest aliases
+            "timeout": round(self._timeout * 1000),
             "httpx_client": httpx2.Client(),
         }
-        if self._model.endswith("-latest"):
-            options["api_version"] = "v1beta"
         return genai.Client(api_key=self._api_key, vertexai=False, http_options=options)
 
     def _generate(self, request: Request) -> Any:
         client = self._client
         from google.genai.errors import APIError
 
-        system = [_text(turn) for turn in request.messages if turn["role"] == "system"]
+        system = [_text(turn) for turn in request.messages if turn["role"] in SYSTEM_ROLES]
         contents = [
             {
-                "role": "user" if turn["role"] == "user" else "model",
+                "role": "model" if turn["role"] == "assistant" else "user",
                 "parts": [{"text": _text(turn)}],
             }
             for turn in request.messages
-            if turn["role"] != "system"
+            if turn["role"] not in SYSTEM_ROLES
         ]
         # No schema is sent: asking for JSON is refused, or silently turns the search off.
         config: dict[str, Any] = {
@@ -84,6 +87,8 @@ class GeminiSearch:
         except APIError as error:
             headers = getattr(error.response, "headers", {})
             raise classify(error.code, error.details, headers, model=self.name) from None
+        except httpx2.ReadTimeout:
+            raise Stalled(self.name, self._timeout) from None
         except httpx2.ConnectError:
             raise ModelError(f"Cannot reach {self.endpoint}. Check your connection.") from None
         except (httpx2.HTTPError, ValueError) as error:
@@ -97,7 +102,7 @@ def _text(turn: Message) -> str:
     return "\n".join(part["text"] for part in content if "text" in part)
 
 
-def _read(response: Any) -> Reply:
+def _read(response: Any, model: str) -> Reply:
     if not response.candidates:
         blocked = response.prompt_feedback and response.prompt_feedback.block_reason
         raise CallError(f"Gemini gave no answer ({blocked.value if blocked else 'no reason'}).")
@@ -108,12 +113,19 @@ def _read(response: Any) -> Reply:
     usage = response.usage_metadata
     read = usage and (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0)
     written = usage and (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
+    search = _search(candidate.grounding_metadata, texts)
+    queries = 0 if model.startswith(BILLED_BY_PROMPT) else len(search["queries"])
+    reused = (usage and usage.cached_content_token_count) or 0
     return Reply(
         "".join(texts),
         finish=FINISHES.get(finish, "content_filter"),
-        search=_search(candidate.grounding_metadata, texts),
+        search=search,
         input_tokens=read,
         output_tokens=written,
+        surcharges={
+            "web_searches": queries or int(search["searched"]),
+            "cache_read_tokens": min(reused, read or 0),
+        },
     )
 
 

@@ -2,12 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from folkways.errors import InputError, Paused
+from folkways.errors import InputError
 from folkways.models.chat import Reply, Request
 
 TYPICAL_REPLY_TOKENS = 300
@@ -83,75 +81,6 @@ def estimate_tokens(text: str) -> int:
 
 def prompt_tokens(request: Request) -> int:
     return sum(estimate_tokens(str(message.get("content"))) for message in request.messages)
-
-
-class Budget:
-    """Counts what a run spends, and admits no call that would take it past its limits."""
-
-    def __init__(self, limits: Limits) -> None:
-        self.usage = Usage()
-        self._limits = limits
-        self._in_flight = 0
-        self._dearest: float | None = None
-        self._changed = threading.Condition()
-
-    def record(self, usage: Usage) -> None:
-        with self._changed:
-            self.usage += usage
-            if usage.cost is not None and (usage.cost or usage.output_tokens):
-                self._dearest = max(self._dearest or 0, usage.cost)
-
-    @contextmanager
-    def admit(self, wanted: int) -> Iterator[int]:
-        """Gives how many of `wanted` calls may be made now, or raises `Paused` if none may."""
-        with self._changed:
-            # Calls in flight are not paid for yet: wait for them while they might use up the rest.
-            self._changed.wait_for(lambda: not self._in_flight or self._affordable())
-            self._check_cost()
-            admitted = min(wanted, self._calls_left(wanted))
-            self._in_flight += admitted
-        try:
-            yield admitted
-        finally:
-            with self._changed:
-                self._in_flight -= admitted
-                self.usage += Usage(calls=admitted)
-                self._changed.notify_all()
-
-    def _calls_left(self, wanted: int) -> int:
-        limit = self._limits.max_calls
-        if limit is None:
-            return wanted
-        if (left := limit - self.usage.calls - self._in_flight) <= 0:
-            raise _reached(f"--max-calls {limit}")
-        return left
-
-    def _affordable(self) -> bool:
-        if self._limits.max_cost is None:
-            return True
-        if self._dearest is None or self.usage.cost is None:
-            return False
-        return self.usage.cost + (self._in_flight + 1) * self._dearest <= self._limits.max_cost
-
-    def _check_cost(self) -> None:
-        limit = self._limits.max_cost
-        if limit is None:
-            return
-        if self.usage.cost is None:
-            raise InputError(
-                "--max-cost cannot be kept, because the server does not report what a call used. "
-                "Use --max-calls."
-            )
-        first_call = self._dearest is None and limit > 0
-        if not first_call and not self._affordable():
-            raise _reached(f"--max-cost {limit:g}")
-
-
-def _reached(flag: str) -> Paused:
-    return Paused(
-        f"Stopped at {flag}. The work is kept: repeat the command to go on, "
-        "with the same limit again, a higher one or none."
-    )
 
 
 class Throttle:

@@ -139,6 +139,8 @@ def _is_ordinary_word(text: str, mention: Mention) -> bool:
         return not says(r"(?r)(?:^|[\n:(\[{]|(?:<cues>|<fillers>|<joiners>) )[ *\"'`]*\Z", left)
     if mention.is_label and says(r"(?r)<namers> ?\Z", left):
         return True
+    if mention.is_label and word.isdecimal() and says(r"(?r)(?:\ban? |\p{Sc} ?)\Z", left):
+        return True  # an amount: "a 2", "$3"
     if mention.is_label and regex.match(r"\p{Han}|\p{Thai}", word):
         return says(r"^\w", right)
     if mention.is_label:

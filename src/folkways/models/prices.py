@@ -5,8 +5,8 @@ from typing import Protocol
 
 
 class Tariff(Protocol):
-    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
-        """In US dollars; None if the price is unknown."""
+    def cost(self, input_tokens: int, output_tokens: int, **surcharges: int) -> float | None:
+        """In US dollars; None if the price is unknown. `surcharges` are those of a `Reply`."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Price:
     input: float
     output: float
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float:
+    def cost(self, input_tokens: int, output_tokens: int, **surcharges: int) -> float:
         return (self.input * input_tokens + self.output * output_tokens) / 1e6
 
 
@@ -28,12 +28,12 @@ class ListPrice:
         self._model = model
         self._listed = True
 
-    def cost(self, input_tokens: int, output_tokens: int) -> float | None:
+    def cost(self, input_tokens: int, output_tokens: int, **surcharges: int) -> float | None:
         if not self._listed:
             return None
         from genai_prices import Usage, calc_price
 
-        usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+        usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens, **surcharges)
         try:
             return float(calc_price(usage, self._model, provider_id=self._vendor).total_price)
         except LookupError:

@@ -3,13 +3,17 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from ipaddress import IPv6Address
 from typing import TYPE_CHECKING
 
 from folkways.errors import CallError, InputError, unknown_name
 from folkways.models.chat import ChatModel, OnText, Reply, Request
+from folkways.models.connection import ANTHROPIC_URL, OPENAI_URL, Server
 from folkways.models.prices import ListPrice, Price, Tariff
-from folkways.models.server import OPENAI_URL, Server, ServerEmbedder, ServerModel
+from folkways.models.server import ServerEmbedder, ServerModel
+from folkways.store import Database
 
 if TYPE_CHECKING:
     from folkways.models.embedders import Embedder
@@ -19,18 +23,29 @@ log = logging.getLogger(__name__)
 HOSTED = {
     "openai": Server(OPENAI_URL, "OPENAI_API_KEY"),
     "openrouter": Server("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "anthropic": Server("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
+    "anthropic": Server(
+        ANTHROPIC_URL, "ANTHROPIC_API_KEY", headers={"anthropic-version": "2023-06-01"}
+    ),
     "gemini": Server("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
 }
 GEMINI_KEYS = {"GEMINI_API_KEY", "GOOGLE_API_KEY"}
 OLLAMA_PORT = 11434
-OLLAMA_CONTEXT = 4096  # its default, beyond which it truncates without a word
+OLLAMA_CONTEXT = 4096  # its default on a small machine; beyond it, it truncates without a word
 
 
 class Providers:
     """The built-in providers, and the servers and prices of a workspace's `folkways.toml`."""
 
-    def __init__(self, servers: Mapping[str, Server], prices: Mapping[str, Price]) -> None:
+    def __init__(
+        self,
+        db: Database,
+        servers: Mapping[str, Server],
+        prices: Mapping[str, Price],
+        *,
+        timeout: float,
+    ) -> None:
+        self._db = db
+        self._timeout = timeout
         self._servers = servers
         self._prices = prices
         self._names = [*HOSTED, "ollama", "local", *servers]
@@ -45,12 +60,9 @@ class Providers:
 
             return LocalModel(model)
         server = self.server(provider, base_url)
-        if provider == "gemini":
-            return GeminiModel(name, server)
-        chat = ServerModel(name, server)
-        if provider == "ollama":
-            chat.context = OLLAMA_CONTEXT
-        return chat
+        if provider == "ollama" and not server.context and not model.endswith("cloud"):
+            server = replace(server, context=_ollama_context())
+        return (GeminiModel if provider == "gemini" else ServerModel)(name, server, self._db)
 
     def embedder(self, name: str, base_url: str | None = None) -> "Embedder":
         """A server's embedder, for `provider:name`; else a sentence-transformers model."""
@@ -75,15 +87,12 @@ class Providers:
 
     def server(self, provider: str, base_url: str | None = None) -> Server:
         if provider in self._servers:
-            return self._servers[provider]
-        if provider == "ollama":
-            return Server(base_url or _ollama_url())
-        server = HOSTED[provider]
-        if provider == "gemini" and {"GOOGLE_API_KEY"} == GEMINI_KEYS & os.environ.keys():
-            server = replace(server, key_variable="GOOGLE_API_KEY")
-        if provider == "openai":
-            base_url = base_url or os.environ.get("OPENAI_BASE_URL")
-        return replace(server, base_url=base_url, needs_key=False) if base_url else server
+            server = self._servers[provider]
+        elif provider == "ollama":
+            server = Server(base_url or _ollama_url())
+        else:
+            server = _hosted(provider, base_url)
+        return replace(server, timeout=self._timeout)
 
     def _split(self, name: str) -> tuple[str, str]:
         provider, _, model = name.partition(":")
@@ -100,8 +109,8 @@ class Providers:
 class GeminiModel(ServerModel):
     """Gemini's OpenAI-compatible endpoint cannot search, so those requests go to its own API."""
 
-    def __init__(self, name: str, server: Server) -> None:
-        super().__init__(name, server)
+    def __init__(self, name: str, server: Server, db: Database) -> None:
+        super().__init__(name, server, db)
         self._server = server
         self._searcher: ChatModel | None = None
 
@@ -113,18 +122,42 @@ class GeminiModel(ServerModel):
         if self._searcher is None:
             from folkways.models.gemini import GeminiSearch
 
-            moved = self.endpoint != HOSTED["gemini"].address
             self._searcher = GeminiSearch(
                 self.name,
                 api_key=self._server.key(self.name) or "none",
-                base_url=self.endpoint.partition("/v1")[0] if moved else None,
+                base_url=self.endpoint.partition("/v1")[0],
+                timeout=self._server.timeout,
             )
         return list(self._searcher.complete(requests, on_text))
 
 
+def _hosted(provider: str, base_url: str | None) -> Server:
+    """A key goes to its own provider, or to the address that `OPENAI_BASE_URL` pairs it with."""
+    own = HOSTED[provider]
+    if provider == "gemini" and {"GOOGLE_API_KEY"} == GEMINI_KEYS & os.environ.keys():
+        own = replace(own, key_variable="GOOGLE_API_KEY")
+    paired = os.environ.get("OPENAI_BASE_URL") if provider == "openai" else None
+    server = replace(own, base_url=base_url or paired or own.base_url)
+    if server.address == own.address:
+        return server
+    if paired and server.address == Server(paired).address:
+        return replace(server, needs_key=False)
+    return replace(server, key_variable=None)
+
+
 def _ollama_url() -> str:
-    """`OLLAMA_HOST` may leave out the scheme and the port."""
-    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "localhost"
-    if "://" in host:
-        return f"{host}/v1"
-    return f"http://{host}/v1" if ":" in host else f"http://{host}:{OLLAMA_PORT}/v1"
+    """`OLLAMA_HOST` may be in quotes, and may leave out any of the scheme, host and port."""
+    scheme, _, rest = os.environ.get("OLLAMA_HOST", "").strip("\"' ").rpartition("://")
+    authority, _, path = rest.partition("/")
+    with suppress(ValueError):
+        authority = f"[{IPv6Address(authority)}]"
+    if not scheme and ":" not in authority.rpartition("]")[2]:
+        authority += f":{OLLAMA_PORT}"
+    if authority[:1] in ("", ":"):
+        authority = f"localhost{authority}"
+    return f"{scheme or 'http'}://{authority}/{path}".rstrip("/").removesuffix("/v1") + "/v1"
+
+
+def _ollama_context() -> int:
+    length = os.environ.get("OLLAMA_CONTEXT_LENGTH", "").strip("\"' ")
+    return (int(length) if length.isdecimal() else 0) or OLLAMA_CONTEXT

@@ -31,24 +31,44 @@ def well_formed(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-class AnswerStream:
-    """Passes a streamed reply on, holding back the reasoning that it may begin with."""
+def reasons_untagged(text: str) -> bool:
+    """Whether a reply closes reasoning that its template, and not the reply, had opened."""
+    return bool(CLOSING_TAG.search(text)) and not text.lstrip().lower().startswith(OPENING_TAGS)
 
-    def __init__(self, on_text: OnText) -> None:
+
+class AnswerStream:
+    """Passes a streamed reply on, holding back the reasoning that it may begin with.
+
+    If that may be `untagged`, only a closing tag or the reply's end shows what the answer is.
+    """
+
+    def __init__(self, on_text: OnText, *, untagged: bool = False) -> None:
         self._on_text = on_text
-        self._held: str | None = ""
+        self._untagged = untagged
+        self._held: list[str] | None = []
+        self._start = self._end = ""  # reasoning can run to megabytes, and only its tags matter
 
     def __call__(self, piece: str) -> None:
         if self._held is None:
             self._on_text(piece)
             return
-        self._held = CLOSING_TAG.split(self._held + piece)[-1].lstrip()
-        start = self._held[:TAG_ROOM].lower()
-        if not any(tag.startswith(start) or start.startswith(tag) for tag in OPENING_TAGS):
-            answer, self._held = self._held, None
+        *reasoning, rest = CLOSING_TAG.split(self._end + piece)
+        if reasoning:
+            self._untagged, self._held, self._start, piece = False, [], "", rest
+        self._held.append(piece)
+        self._start = start = (self._start + piece).lstrip()[:TAG_ROOM].lower()
+        self._end = rest[-TAG_ROOM:]
+        may_be_tag = any(tag.startswith(start) or start.startswith(tag) for tag in OPENING_TAGS)
+        if self._untagged or may_be_tag:
+            self._on_text("")
+        else:
+            answer, self._held = "".join(self._held).lstrip(), None
             self._on_text(answer)
-        elif len(self._held) > 2 * TAG_ROOM:  # only its tags matter, and it can run to megabytes
-            self._held = start + self._held[-TAG_ROOM:]
+
+    def finish(self) -> None:
+        """Pass on what was held back and has turned out to be the answer."""
+        if answer := strip_reasoning("".join(self._held or ())):
+            self._on_text(answer)
 
 
 def read_json(text: str) -> Any:

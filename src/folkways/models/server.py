@@ -1,146 +1,54 @@
 """Chat models and embedders behind any OpenAI-compatible server."""
 
 import logging
-import os
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
-from json import JSONDecodeError
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
-from folkways.errors import CallError, InputError, ModelError, TransientError
-from folkways.models.chat import OnText, Reply, Request
-from folkways.models.failures import Crowded, Refusal, classify, classify_embedded, with_retries
-from folkways.models.wire import CAPS, Dialect, join_stream, read_completion
+from folkways.errors import CallError, ModelError
+from folkways.models.chat import DECLINED, OnText, Reply, Request
+from folkways.models.connection import ANTHROPIC_URL, OPENAI_URL, Connection, Server
+from folkways.models.failures import Crowded, Refusal, TooLarge, with_retries
+from folkways.models.quirks import ANSWERS_AT_ONCE, REASONS_UNTAGGED, Quirks
+from folkways.models.replies import AnswerStream, reasons_untagged
+from folkways.models.waiting import Silence
+from folkways.models.wire import (
+    CAPS,
+    Dialect,
+    content_of,
+    join_stream,
+    optional_parts,
+    read_completion,
+)
+from folkways.store import Database
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-    from openai import OpenAI
 
 log = logging.getLogger(__name__)
 
-OPENAI_URL = "https://api.openai.com/v1"
 EMBEDDINGS_PER_REQUEST = 100  # the least that any known server takes
-
-
-@dataclass(frozen=True)
-class Server:
-    base_url: str
-    key_variable: str | None = None
-    """The environment variable that holds its key. The key itself is never stored."""
-    needs_key: bool = True
-
-    def __post_init__(self) -> None:
-        try:
-            parts = urlsplit(self.base_url)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or not self.base_url.isprintable():
-            raise InputError(
-                f"{self.base_url!r} is not a base URL. One looks like http://localhost:8000/v1."
-            )
-
-    @property
-    def address(self) -> str:
-        """The base URL without a password or a query, safe to show and to store."""
-        parts = urlsplit(self.base_url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
-
-    def key(self, model: str) -> str | None:
-        if not self.key_variable:
-            return None
-        key = os.environ.get(self.key_variable, "").strip()
-        if not key and self.needs_key:
-            raise ModelError(f"{model} needs a key. Set {self.key_variable} in the environment.")
-        if not (key.isascii() and key.isprintable()):
-            raise ModelError(f"{self.key_variable} holds characters that no key has. Set it again.")
-        return key or None
-
-
-class Connection:
-    """The SDK's client, made on first use, with its errors translated and keys kept out of them."""
-
-    def __init__(self, server: Server, model: str) -> None:
-        self._server = server
-        self._model = model
-        self._client: OpenAI | None = None
-        self._reached = False
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def client(self) -> Iterator["OpenAI"]:
-        key = self._server.key(self._model)
-        try:
-            with self._translated():
-                yield self._open(key)
-        except ModelError as error:
-            # Servers quote a wrong key back, and so does the SDK's error behind ours.
-            message = str(error).replace(key, "***") if key and len(key) > 7 else str(error)
-            if "HTTP 401" in message and self._server.key_variable:
-                message += f" Set {self._server.key_variable} to a valid one."
-            error.args = (message,)
-            raise error from None
-
-    def model_names(self) -> list[str]:
-        """What the server offers. Asking is free, and shows whether it takes the key."""
-        with self.client() as client:
-            listing = client.get("/models", cast_to=object, options={"timeout": 10})
-        models = listing.get("data") if isinstance(listing, dict) else None
-        if not isinstance(models, list):
-            raise ModelError(f"{self._server.address} lists no models. Check the base URL.")
-        return [str(model.get("id")) for model in models if isinstance(model, dict)]
-
-    def _open(self, key: str | None) -> "OpenAI":
-        from openai import OpenAI
-
-        with self._lock:
-            if self._client is None:
-                url = self._server.base_url
-                self._client = OpenAI(base_url=url, api_key=key or "none", max_retries=0)
-            return self._client
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        import httpx2
-        import openai
-
-        try:
-            yield
-        except openai.APIStatusError as error:
-            self._reached = True
-            headers = error.response.headers
-            raise classify(error.status_code, error.body, headers, model=self._model) from error
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            cause = error.__cause__ or error
-            problem = f"Cannot reach {self._server.address} for {self._model} ({cause})."
-            if self._reached or not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-                raise TransientError(problem) from error
-            raise ModelError(f"{problem} Start the server, or check --base-url.") from error
-        except openai.APIError as error:
-            raise classify_embedded(error.body or error.message, model=self._model) from error
-        except (JSONDecodeError, UnicodeDecodeError) as error:
-            raise TransientError(f"{self._model} sent a blank or broken reply.") from error
-        self._reached = True
 
 
 class ServerModel:
     """A chat model on a server. It learns from refusals which fields the server takes."""
 
     batch_size = 1
-    context: int | None = None
 
-    def __init__(self, name: str, server: Server) -> None:
+    def __init__(self, name: str, server: Server, db: Database) -> None:
         self.name = name
         self.endpoint = server.address
+        self.context = server.context
         self._connection = Connection(server, name)
-        self._dialect = first_dialect(self.endpoint)
+        self._quirks = Quirks(db, name, self.endpoint)
+        self._dialect = first_dialect(name, self.endpoint)  # afresh, since servers are upgraded
         self._crowded = False
         self._turn = threading.Lock()
+        self._learning = threading.Lock()
 
     def complete(
         self, requests: Sequence[Request], on_text: OnText | None = None
@@ -148,7 +56,7 @@ class ServerModel:
         return [self._answer(request, on_text) for request in requests]
 
     def _answer(self, request: Request, on_text: OnText | None) -> Reply | CallError:
-        dialect = known = self._dialect
+        dialect = self._dialect
         while True:
             body = dialect.body(self.name.partition(":")[2], request, stream=bool(on_text))
             try:
@@ -157,6 +65,10 @@ class ServerModel:
             except Crowded as error:
                 self._take_turns(error)
                 return error
+            except TooLarge as error:
+                if not request.max_tokens:
+                    return error
+                request = replace(request, max_tokens=None)  # its own limit is lower than ours
             except Refusal as refusal:
                 if (simpler := dialect.without(refusal, body)) is None:
                     return refusal
@@ -165,9 +77,15 @@ class ServerModel:
                 return error
             else:
                 # Only a success shows that the dropped field was at fault, and not the prompt.
-                if dialect is not known:
-                    self._dialect = dialect
+                self._adopt(dialect, body)
                 return reply
+
+    def _adopt(self, dialect: Dialect, body: dict[str, Any]) -> None:
+        with self._learning:
+            if "temperature" in dialect.refused - self._dialect.refused:
+                log.warning("%s takes no temperature, so its server's default applies.", self.name)
+            self._dialect = replace(dialect, refused=dialect.refused | self._dialect.refused)
+        self._quirks.learn(dialect.refused, disproved=set(optional_parts(body)))
 
     def _take_turns(self, error: Crowded) -> None:
         """Retrying them together would only fill the context again."""
@@ -183,26 +101,48 @@ class ServerModel:
     def _send(self, body: dict[str, Any], request: Request, on_text: OnText | None) -> Reply:
         from openai import Stream
 
+        said = False
+
+        def say(text: str) -> None:
+            nonlocal said
+            said = said or bool(text)
+            if on_text:
+                on_text(text)
+
         # Plain JSON both ways: the SDK's typed objects are slow, and assume a well-behaved server.
         with self._connection.client() as client:
             path = "/chat/completions"
             if on_text is None:
-                completion = client.post(path, body=body, cast_to=object)
+                completion: Any = client.post(path, body=body, cast_to=object)
             else:
                 with client.post(
                     path, body=body, cast_to=object, stream=True, stream_cls=Stream[object]
                 ) as chunks:
                     if "json" in chunks.response.headers.get("content-type", ""):  # no streaming
                         chunks.response.read()
-                        reply = read_completion(chunks.response.json(), request, model=self.name)
-                        on_text(reply.text)
-                        return reply
-                    completion = join_stream(chunks, on_text, model=self.name)
-            return read_completion(completion, request, model=self.name)
+                        completion = chunks.response.json()
+                    else:
+                        answer = AnswerStream(say, untagged=not self._answers_at_once())
+                        completion = join_stream(chunks, answer, model=self.name)
+            reply = read_completion(completion, request, model=self.name)
+        if not said and reply.finish != DECLINED:
+            say(reply.text)
+        if reasons_untagged(content_of(completion)):
+            self._quirks.learn({REASONS_UNTAGGED})
+        elif reply.finish == "stop" and not request.schema:  # a grammar can suppress reasoning
+            self._quirks.learn({ANSWERS_AT_ONCE})
+        return reply
+
+    def _answers_at_once(self) -> bool:
+        """Until a whole reply has shown that, the first words of a stream may be reasoning."""
+        known = self._quirks.known()
+        return ANSWERS_AT_ONCE in known and REASONS_UNTAGGED not in known
 
 
-def first_dialect(endpoint: str) -> Dialect:
+def first_dialect(name: str, endpoint: str) -> Dialect:
     """OpenAI's newer models refuse `max_tokens`, and Ollama silently ignores the other name."""
+    if name.startswith("anthropic:") or endpoint == ANTHROPIC_URL:
+        return Dialect(frozenset({"bounds"}))
     return Dialect(caps=CAPS[::-1] if endpoint == OPENAI_URL else CAPS)
 
 
@@ -213,13 +153,16 @@ class ServerEmbedder:
         self.name = name
         self.endpoint = server.address
         self._connection = Connection(server, name)
+        self._silence = Silence(name)
 
     def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
         import numpy as np
 
         rows = []
         for start in range(0, len(texts), EMBEDDINGS_PER_REQUEST):
-            rows += with_retries(partial(self._send, texts[start : start + EMBEDDINGS_PER_REQUEST]))
+            some = texts[start : start + EMBEDDINGS_PER_REQUEST]
+            with self._silence.watched():
+                rows += with_retries(partial(self._send, some))
         if not rows:
             return np.empty((0, 0), np.float32)
         vectors = np.array(rows, np.float32)

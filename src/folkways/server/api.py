@@ -1,7 +1,6 @@
 """`/api`: the library's own results, as JSON."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -115,21 +114,13 @@ def router(service: Service) -> APIRouter:
     def paths(
         name: str, subtopic: Many, limit: Annotated[int, Query(ge=1, le=MAX_PATHS)] = 100
     ) -> list[ToldPath]:
-        """Maximal paths, up to `limit` for each subtopic, less those that the screen drops."""
+        """Maximal paths, up to `limit` for each subtopic, as `graph paths` gives them."""
         with or_not_found():
             graph = ws.graphs.load(name)
         narrator = ws.graphs.narrator(graph)
-
-        @cache
-        def is_screened(step: Assertion) -> bool:
-            text = narrator.assertion(step)
-            hit = Hit(text=text, cultures=(graph.culture,), kind="assertion", score=1.0)
-            return bool(ws.pipeline.retriever.objection(hit))
-
         return [
             ToldPath(path.subtopic, path.actions, path.relations, narrator.path(path))
             for path in ws.graphs.paths(name, subtopics=subtopic, limit=limit)
-            if not any(map(is_screened, path.assertions))
         ]
 
     @routes.get("/graphs/{name:path}")

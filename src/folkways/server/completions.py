@@ -14,6 +14,7 @@ from starlette.types import Send
 from folkways.errors import FolkwaysError, InputError, unknown_name
 from folkways.grounding.trace import Citation, Trace
 from folkways.models.calls import Caller
+from folkways.server.failures import Failure
 from folkways.server.service import Service, bare_name
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ Json = dict[str, Any]
 
 FIELD = "folkways"
 DONE = b"data: [DONE]\n\n"
+MOST_VALUES = 500_000  # each takes tens of times its bytes in memory, and no model reads so many
 
 
 class Choices(BaseModel):
@@ -95,6 +97,9 @@ def prepare(service: Service, content: bytes, headers: Headers) -> Completion:
 
 
 def _parse(content: bytes) -> Json:
+    if sum(map(content.count, b",[{")) > MOST_VALUES:  # quicker than any parser could count them
+        message = f"The request has more than the limit of {MOST_VALUES:,} commas and brackets."
+        raise Failure(413, message, code="request_too_large")
     try:
         body = json.loads(content, object_pairs_hook=_each_key_once, parse_constant=_no_constant)
     except (ValueError, RecursionError) as error:

@@ -83,7 +83,7 @@ async def compose(completion: Completion, client: Client) -> None:
 
     def on_text(text: str) -> None:
         stop_if_left(text)
-        if completion.streams:
+        if text and completion.streams:
             anyio.from_thread.run(say, text)
 
     request = settings.for_request(cache=completion.cache)

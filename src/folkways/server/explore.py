@@ -10,7 +10,6 @@ from folkways.graph.model import Assertion, Graph, Merge, Verdict
 from folkways.graph.paths import GraphPath, by_subtopic, sample_paths
 from folkways.graph.storage import Summary
 from folkways.knowledge.documents import Hit
-from folkways.knowledge.graphs import fallen
 from folkways.server.drawing import Arrow, Drawing, draw
 from folkways.server.rendering import direction
 from folkways.workspace import Workspace
@@ -73,7 +72,7 @@ class Pane:
         merged = defaultdict(list)
         for merge in graph.merges:
             merged[merge.into].append(merge)
-        out, shown = fallen(graph), []
+        out, shown = graph.fallen, []
         for assertion, arrow in zip(assertions, drawing.arrows, strict=True):
             sentence = narrator.assertion(assertion)
             hit = Hit(text=sentence, cultures=(graph.culture,), kind="assertion", score=1.0)

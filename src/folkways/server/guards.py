@@ -20,6 +20,7 @@ from folkways.server.rendering import RATERS, bare_error
 
 KEY_VARIABLE = "FOLKWAYS_ACCESS_KEY"
 HEALTH = "/healthz"
+PROXY = "/v1/"
 MEGABYTE = 1_000_000
 UPLOAD_SECONDS = 60
 AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
@@ -86,11 +87,13 @@ class Guards:
             self._check_origin(request.headers)
             if scope["path"] == HEALTH:
                 await self._app(scope, receive, send)
-            elif scope["path"].startswith(RATERS):  # a rater's link is its own key
-                await self._admit(request, send, min(MEGABYTE, self._access.max_body))
-            else:
+                return
+            if not scope["path"].startswith(RATERS):  # a rater's link is its own key
                 self._check_key(request.headers)
-                await self._admit(request, send, self._access.max_body)
+            # Only a conversation can hold images. Any other request is a question or a form.
+            limit = self._access.max_body
+            is_proxied = scope["path"].startswith(PROXY)
+            await self._admit(request, send, limit if is_proxied else min(MEGABYTE, limit))
         except Failure as failure:
             await bare_error(request, failure)(scope, receive, send)
         except ClientDisconnect:

@@ -10,11 +10,10 @@ import httpx2
 
 from folkways import __version__
 from folkways.errors import ModelError
-from folkways.models.server import Server
+from folkways.models.connection import CONNECT_SECONDS, Server
 from folkways.server.completions import DONE, Client, Completion, Json
 from folkways.server.failures import Failure
 
-PATIENCE = httpx2.Timeout(600, connect=10)
 PASSED_BACK = ("retry-after", "x-request-id", "x-should-retry", "x-ratelimit-", "openai-")
 END_OF_EVENT = re.compile(rb"\r\n\r\n|\n\r?\n|\r\r")
 DATA = re.compile(rb"(?:\A|(?<=[\r\n]))data: ?([^\r\n]*)")
@@ -23,7 +22,6 @@ DATA = re.compile(rb"(?:\A|(?<=[\r\n]))data: ?([^\r\n]*)")
 def connect() -> httpx2.AsyncClient:
     """Connections are not limited here, since the guards limit requests."""
     return httpx2.AsyncClient(
-        timeout=PATIENCE,
         limits=httpx2.Limits(max_connections=None, keepalive_expiry=4),  # servers often allow 5
         headers={"Content-Type": "application/json", "User-Agent": f"folkways/{__version__}"},
     )
@@ -40,9 +38,12 @@ async def relay(
         raise Failure(503, str(error), code="no_upstream_key") from error
     base = httpx2.URL(server.base_url)
     url = base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions")
-    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    headers = {**server.headers, **({"Authorization": f"Bearer {key}"} if key else {})}
+    timeout = httpx2.Timeout(server.timeout, connect=min(server.timeout, CONNECT_SECONDS))
     try:
-        async with http.stream("POST", url, content=completion.content, headers=headers) as reply:
+        async with http.stream(
+            "POST", url, content=completion.content, headers=headers, timeout=timeout
+        ) as reply:
             client.headers |= {
                 name: value
                 for name, value in reply.headers.items()

@@ -14,7 +14,7 @@ from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Answer
 from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
-from folkways.models.server import Server
+from folkways.models.connection import Server
 from folkways.server.failures import Failure
 from folkways.workspace import Workspace
 

@@ -14,6 +14,7 @@ from folkways.errors import WorkspaceError
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 FORMAT_VERSION = len(MIGRATIONS)
 APPLICATION_ID = int.from_bytes(b"FOLK")
+HEADER_BYTES = 100
 WRITER_PATIENCE_SECONDS = 600  # long enough to outwait another process loading a large dataset
 
 ADVICE = {
@@ -36,9 +37,14 @@ class Database:
         self.path = path
         self._local = threading.local()
         self._writer = threading.RLock()  # threads queue here far faster than SQLite polls
-        if self._version() < FORMAT_VERSION:
+        if self._is_blank() or self._version() < FORMAT_VERSION:
             self._migrate()
         self.read_only = self.setting("read_only") is not None
+
+    @property
+    def files(self) -> list[Path]:
+        """This file, SQLite's own beside it, and the workspace's settings."""
+        return [self.path.with_suffix(end) for end in (".db", ".db-wal", ".db-shm", ".toml")]
 
     def query(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
         """Every row of a read. Inside a transaction, it sees that transaction's writes."""
@@ -71,24 +77,29 @@ class Database:
         rows = self.query("SELECT value FROM settings WHERE name = ?", [name])
         return rows[0]["value"] if rows else None
 
+    def set(self, name: str, value: str | None) -> None:
+        """Keep a setting, or with None forget it."""
+        if value is None:
+            self.execute("DELETE FROM settings WHERE name = ?", [name])
+        else:
+            self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", [name, value])
+
     def copy_to(self, path: Path, *, read_only: bool) -> None:
         """Write the file as it is at one moment, while others go on using it."""
-        partial = path.with_name(f"{path.name}.partial")
-        try:
-            with self._explained(), closing(sqlite3.connect(partial, isolation_level=None)) as copy:
-                self._connection.backup(copy)
-                copy.execute("DELETE FROM settings WHERE name = 'read_only'")
-                if read_only:
-                    copy.execute("INSERT INTO settings VALUES ('read_only', 'true')")
-                # Without a write-ahead log, readers need no file of their own beside it.
-                copy.execute(f"PRAGMA journal_mode = {'DELETE' if read_only else 'WAL'}")
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        if damage := self.problems():  # a backup copies pages without reading what is in them
+            raise WorkspaceError(f"{self.path} is damaged ({damage[0]}), so nothing was copied.")
+        with self._explained(path), closing(sqlite3.connect(path, isolation_level=None)) as copy:
+            self._connection.backup(copy)
+            copy.execute("DELETE FROM settings WHERE name = 'read_only'")
+            if read_only:
+                copy.execute("INSERT INTO settings VALUES ('read_only', 'true')")
+            # Without a write-ahead log, readers need no file of their own beside it.
+            copy.execute(f"PRAGMA journal_mode = {'DELETE' if read_only else 'WAL'}")
 
     def problems(self) -> list[str]:
         """What SQLite finds wrong with the file, after reading all of it."""
-        damage = [row[0] for row in self.query("PRAGMA integrity_check(5)") if row[0] != "ok"]
+        found = (" ".join(row[0].split()) for row in self.query("PRAGMA integrity_check(5)"))
+        damage = [problem for problem in found if problem != "ok"]
         orphans = {row["table"] for row in self.query("PRAGMA foreign_key_check")}
         return damage + [f"rows of {table} refer to rows that are gone" for table in orphans]
 
@@ -122,7 +133,7 @@ class Database:
                 yield connection
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, path: Path | None = None) -> Iterator[None]:
         """Translate the failures that a user can mend. Any other is a bug, and stays as it is."""
         try:
             yield
@@ -130,7 +141,12 @@ class Database:
             family = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             if family not in ADVICE:
                 raise
-            raise WorkspaceError(f"Cannot use {self.path}: {error}. {ADVICE[family]}") from error
+            problem = f"Cannot use {path or self.path}: {error}."
+            raise WorkspaceError(f"{problem} {ADVICE[family]}") from error
+
+    def _is_blank(self) -> bool:
+        """SQLite would take such a file for a new database, and delete the log beside it."""
+        return _size(self.path) < HEADER_BYTES
 
     def _version(self) -> int:
         ((version, application, tables),) = self.query(
@@ -150,6 +166,12 @@ class Database:
 
     def _migrate(self) -> None:
         with FileLock(f"{self.path}.lock"), self._explained():
+            # Under the lock, no other process is halfway through making the file.
+            if self._is_blank() and (self.path.exists() or _size(Path(f"{self.path}-wal"))):
+                raise WorkspaceError(
+                    f"{self.path} has lost its contents, perhaps to a failed copy or a full disk. "
+                    f"Restore a copy, or delete {self.path.name}* there to start afresh."
+                )
             connection = self._connection
             connection.execute("PRAGMA journal_mode = WAL")
             for done in range(self._version(), FORMAT_VERSION):
@@ -159,3 +181,7 @@ class Database:
                         f"PRAGMA application_id = {APPLICATION_ID};"
                         f"PRAGMA user_version = {done + 1}; COMMIT;"
                     )
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

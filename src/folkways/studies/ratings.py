@@ -9,6 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from folkways.cultures import CULTURE_ALIASES
 from folkways.errors import InputError
 from folkways.files import Row, read_table
 from folkways.studies.model import Standing, Task
@@ -18,7 +19,9 @@ from folkways.studies.scales import Answer, Refusals, Scale, label_key, lacks, r
 log = logging.getLogger(__name__)
 
 NAMES = ("rater", "group", "item", "condition", "criterion")
-ALIASES = {"annotator": "rater", "culture": "group", "strategy": "condition", "score": "rating"}
+ALIASES = {"annotator": "rater", "strategy": "condition", "score": "rating"} | dict.fromkeys(
+    ["culture", *CULTURE_ALIASES], "group"
+)
 LARGEST = 1e9
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from folkways.cultures import Cultures
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.runs import Runs
-from folkways.files import write_table
+from folkways.files import protect, write_table
 from folkways.graph.model import Edge
 from folkways.knowledge.graphs import Graphs
 from folkways.store import Database
@@ -35,6 +35,7 @@ NAME = re.compile(r"\w[\w .-]{0,79}")
 class Studies:
     def __init__(self, db: Database, graphs: Graphs, runs: Runs, cultures: Cultures) -> None:
         self._store, self._graphs, self._runs, self._cultures = Store(db), graphs, runs, cultures
+        self._db = db
 
     def names(self) -> list[str]:
         return self._store.names()
@@ -94,6 +95,8 @@ class Studies:
         """Write the ratings as csv, tsv, jsonl or xlsx: by default what the suffix says."""
         rows = [asdict(rating) for rating in self.ratings(name)]
         target = Path(target) if isinstance(target, str) else target
+        if isinstance(target, Path):
+            protect(self._db.files, target)
         write_table(target, rows, columns=COLUMNS, format=format)
 
     def write_sheets(

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from folkways.cultures import Cultures
+from folkways.cultures import CULTURE_ALIASES, Cultures
 from folkways.cultures.languages import guess_language, require_language
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.items import draw
@@ -20,7 +20,7 @@ from folkways.studies.scales import RANGE, Answer, Scale, lacks
 
 log = logging.getLogger(__name__)
 
-ALIASES = {"story": "text", "group": "culture", "country": "culture", "strategy": "condition"}
+ALIASES = {"story": "text", "group": "culture", "strategy": "condition", **CULTURE_ALIASES}
 ADDRESS = r"https?://(?:[^\s()<>]|\([^\s()]*\))*[\w/]"
 LINK_TARGET = r"\(https?://(?:[^\s()]|\([^\s()]*\))*\)"
 SOURCE_LIST = re.compile(
@@ -54,7 +54,7 @@ def story_items(records: Iterable[Record], cultures: Cultures) -> Iterator[Item]
     seen, blank = set(), Counter[str]()
     for record in records:
         key = (record.model, record.strategy, record.language, record.item)
-        if not (text := blinded(record.reply)):
+        if record.cut_off or not (text := blinded(record.reply)):
             blank[record.strategy] += 1
         elif key not in seen:
             seen.add(key)

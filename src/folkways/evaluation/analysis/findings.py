@@ -10,7 +10,7 @@ ACCURACY = "accuracy"
 """The one metric of the tasks that are right or wrong."""
 POOLED = "all models"
 """Stands for the model in figures that pool every model's answers."""
-UNANSWERED = ("unparsed", "empty", "failed")
+UNANSWERED = ("unparsed", "truncated", "empty", "failed")
 
 
 @dataclass(frozen=True)

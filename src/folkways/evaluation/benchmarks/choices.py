@@ -1,15 +1,19 @@
 """Reading a row's options and its right answer, in the forms that files hold them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
+from typing import Any
 
 from folkways.files import Row
 
 
 def read_options(row: Row, column: str) -> dict[str, str]:
+    return as_options(row.nested(column), row, column)
+
+
+def as_options(value: Mapping[Any, Any] | Sequence[Any], row: Row, column: str) -> dict[str, str]:
     """Label to text, from a map or from a list whose items may begin "A. "."""
-    value = row.nested(column)
     if isinstance(value, Mapping):
         options = {str(label).strip().upper(): _text(text) for label, text in value.items()}
     elif len(value) <= len(ascii_uppercase):

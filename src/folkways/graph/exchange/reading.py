@@ -10,17 +10,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
 
-from folkways.cultures import Culture, Cultures
+from folkways.cultures import CULTURE_ALIASES, Culture, Cultures
 from folkways.cultures.languages import guess_language, in_script, require_language
 from folkways.cultures.words import normalised
 from folkways.errors import InputError
 from folkways.files import Row, read_table
+from folkways.graph.growth import hold
 from folkways.graph.model import RELATIONS, Assertion, Edge, Graph, Merge, Reject, Step, Verdict
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-ALIASES = {"event": "head", "knowledge": "tail", "location": "culture", "country": "culture"}
+ALIASES = {"event": "head", "knowledge": "tail", "location": "culture", **CULTURE_ALIASES}
 NO_SUBTOPIC = "general"
 LAST_ROUND = 2**31 - 1
 STEPS: dict[str, Step] = {step: step for step in get_args(Step)}
@@ -57,7 +58,9 @@ def read_graphs(
         graph for code in rows for graph in _graphs(rows[code], named[code], language, cultures)
     ]
     if not any(graph.assertions for graph in graphs):
-        raise InputError(f"{path} holds no usable assertion, so nothing was imported.")
+        reasons = Counter(reject.reason for graph in graphs for reject in graph.rejects)
+        why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items()) or "no rows"
+        raise InputError(f"{path} holds no usable assertion ({why}), so nothing was imported.")
     return [graph for graph in graphs if graph.assertions]
 
 
@@ -106,8 +109,8 @@ class _Draft:
         if reason := self._admit(assertion):
             reject = Reject(reason, " → ".join(assertion.edge), assertion.subtopic, assertion.round)
             self._unusable.append((row, reject))
-        elif verdict:
-            self._graph.verdicts[assertion.edge] = verdict
+        if verdict and assertion.edge in self._assertions:
+            self._graph.verdicts.setdefault(assertion.edge, verdict)
 
     def _spelling(self, action: str) -> str:
         """The first of the spellings that look alike: a stray no-break space must cut no path."""
@@ -120,13 +123,7 @@ class _Draft:
             return "relation as action"
         if assertion.head == assertion.tail:
             return "self-loop"
-        first = self._assertions.setdefault(assertion.edge, assertion)
-        if first is assertion:
-            return None
-        if assertion.subtopic not in (first.subtopic, *first.also_in):
-            also_in = (*first.also_in, assertion.subtopic)
-            self._assertions[first.edge] = replace(first, also_in=also_in)
-        return "duplicate"
+        return None if hold(self._assertions, assertion) else "duplicate"
 
     def finish(self) -> Graph:
         graph = self._graph

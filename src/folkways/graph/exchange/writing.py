@@ -28,6 +28,7 @@ AUTHORS_COLUMNS = {
     "location": "culture_name",
     "sub_topic": "subtopic",
 }
+XLSX_COLUMNS = (*AUTHORS_COLUMNS, "topic", *CULTURE_COLUMNS, *ORIGIN_COLUMNS)
 EDGE_ATTRIBUTES = ("relation", "subtopic", "topic", "sentence", "round", "step", "model")
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -46,8 +47,8 @@ def write_graphs(
     if format == "xlsx":
         if packed or not isinstance(target, Path):
             raise InputError("A workbook needs a file of its own. Add --output FILE.xlsx.")
-        theirs = ({name: row[ours] for name, ours in AUTHORS_COLUMNS.items()} for row in rows)
-        write_table(target, theirs, columns=[*AUTHORS_COLUMNS], format=format, sheet_by="location")
+        both = (row | {name: row[ours] for name, ours in AUTHORS_COLUMNS.items()} for row in rows)
+        write_table(target, both, columns=XLSX_COLUMNS, format=format, sheet_by="location")
         return
     text = io.StringIO()
     if format == "graphml":
@@ -143,6 +144,7 @@ def _graphml(graph: Graph, rows: Iterator[dict[str, Any]]) -> str:
             row["tail"],
             key=f"e{number}",
             verdict=row["verdict"]["status"] if row["verdict"] else "",
+            vetoes=", ".join(row["vetoes"] or ()),
             **{name: row[name] for name in EDGE_ATTRIBUTES},
         )
     xml = io.BytesIO()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import httpx2
 
 TIMEOUT_SECONDS = 20
+ATTEMPTS = 3  # someone may be waiting for the answer
 LONGEST_WAIT_SECONDS = 30
 LARGEST_REPLY_BYTES = 5_000_000
 RESULTS = 8
@@ -54,9 +55,11 @@ class Engine(ABC):
     """Whether its results can be stored without a look at the terms of one's plan."""
     needs_every_word: ClassVar[bool] = False
 
-    def __init__(self, *, url: str | None, contact: str | None) -> None:
+    def __init__(self, *, url: str | None, contact: str | None, paired: bool = False) -> None:
+        """`paired` says that folkways.toml names this address, which may then be sent a key."""
         self.url = (url or self.default_url).rstrip("/")
         self.contact = contact
+        self.paired = paired
         if not is_web_address(self.url):
             raise InputError(
                 f"The engine {self.name} needs an address that starts with http:// or https://. "
@@ -84,6 +87,8 @@ class Engine(ABC):
                     content += chunk
                     if len(content) > LARGEST_REPLY_BYTES:
                         raise self.outage("its reply is too large to be search results")
+        except (httpx2.TimeoutException, httpx2.RemoteProtocolError, httpx2.ReadError) as error:
+            raise self.hiccup(f"it did not answer ({type(error).__name__})") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise self.outage(f"it cannot be reached ({type(error).__name__})") from None
         return Response(response.status_code, response.headers, _json_object(content))
@@ -94,6 +99,8 @@ class Engine(ABC):
             raise self.busy(response.headers.get("Retry-After", ""))
         if 300 <= response.status < 400:
             raise self.outage("it redirects elsewhere, and redirects are not followed")
+        if response.status >= 500:
+            raise self.hiccup(f"it answered HTTP {response.status}")
         if response.status != 200:
             raise self.outage(f"it answered HTTP {response.status}")
         if response.body is None:
@@ -107,6 +114,10 @@ class Engine(ABC):
         if wait is None or wait > LONGEST_WAIT_SECONDS:
             return error
         return TransientError(str(error), retry_after=wait)
+
+    def hiccup(self, cause: str) -> TransientError:
+        """A failure that is an outage only if it repeats."""
+        return TransientError(str(self.outage(cause)), attempts=ATTEMPTS)
 
     def outage(self, cause: str, fix: str = "") -> SearchError:
         host = urlsplit(self.url).netloc.rpartition("@")[2]

@@ -2,12 +2,17 @@
 
 import logging
 import os
+import re
 from functools import cache
 
 from folkways.errors import InputError
 from folkways.grounding.web.engine import RESULTS, Engine, Query, Response, Result, plain
 
 log = logging.getLogger(__name__)
+
+EDITIONS = {"fil": "tl", "nb": "no", "gsw": "als", "nan": "zh-min-nan", "yue": "zh-yue"}
+"""Those that Wikimedia does not name by their language's code."""
+WIKI_IS_BUSY = re.compile(r"too.busy|ratelimited|maxlag|cirrussearch-backend-error|pool-")
 
 
 class Wikipedia(Engine):
@@ -27,7 +32,8 @@ class Wikipedia(Engine):
                 "Wikimedia allows about 10 requests a minute without a way to reach you. "
                 'Set contact = "your e-mail address" under [search] in folkways.toml.'
             )
-        url = self.url.replace("{language}", query.language.partition("-")[0])
+        language = query.language.partition("-")[0]
+        url = self.url.replace("{language}", EDITIONS.get(language, language))
         # Only introductions can be had for several pages at once; snippets cover matches below.
         params = {"action": "query", "format": "json", "formatversion": 2}
         params |= {"generator": "search", "gsrsearch": query.words, "gsrwhat": "text"}
@@ -41,7 +47,8 @@ class Wikipedia(Engine):
             return []
         body = self.body(response)
         if error := body.get("error"):
-            raise self.outage(f"it reports {error.get('code')} ({error.get('info')})")
+            cause = f"it reports {error.get('code')} ({error.get('info')})"
+            raise self.hiccup(cause) if WIKI_IS_BUSY.search(cause) else self.outage(cause)
         found = body.get("query", {})
         snippets = {page["title"]: plain(page.get("snippet")) for page in found.get("search", ())}
         return [
@@ -107,8 +114,9 @@ class Brave(Engine):
             "extra_snippets": "true",
         }
         url = self.url if self.url.endswith("/search") else f"{self.url}/res/v1/web/search"
-        response = self.get(url, params, **{"X-Subscription-Token": _brave_key()})
-        self._check_refusal(response)
+        is_keyed = self.paired or url == self.default_url
+        headers = {"X-Subscription-Token": _brave_key()} if is_keyed else {}
+        self._check_refusal(response := self.get(url, params, **headers), is_keyed=is_keyed)
         web = self.body(response).get("web") or {}
         return [
             Result(plain(text), result.get("url") or "")
@@ -116,18 +124,22 @@ class Brave(Engine):
             for text in [result.get("description"), *(result.get("extra_snippets") or ())]
         ]
 
-    def _check_refusal(self, response: Response) -> None:
+    def _check_refusal(self, response: Response, *, is_keyed: bool) -> None:
         code = ((response.body or {}).get("error") or {}).get("code", "")
         # Each of these headers has two values: one for the second and one for the month.
-        left = response.headers.get("X-RateLimit-Remaining", "").replace(" ", "").split(",")
-        month_is_spent = response.status == 429 and left[1:] == ["0"]
+        limit, left = (
+            response.headers.get(f"X-RateLimit-{name}", "").partition(",")[2].strip()
+            for name in ("Limit", "Remaining")
+        )
+        month_is_spent = response.status == 429 and left == "0" and limit != "0"  # 0 is no cap
         if response.status == 402 or code == "QUOTA_LIMITED" or month_is_spent:
             raise self.outage("the plan's quota is spent", "Raise it, or use another engine.")
         if response.status == 429:
             raise self.busy(response.headers.get("X-RateLimit-Reset", "1").partition(",")[0])
         if response.status in (401, 403, 422):
             cause = f"it refused the request ({code or response.status})"
-            raise self.outage(cause, "Check the key in BRAVE_API_KEY.")
+            unpaired = "BRAVE_API_KEY goes only to Brave, or to the `url` in folkways.toml."
+            raise self.outage(cause, "Check the key in BRAVE_API_KEY." if is_keyed else unpaired)
 
 
 def _brave_key() -> str:

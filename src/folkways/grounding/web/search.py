@@ -49,7 +49,8 @@ def engine_settings(table: Mapping[str, Any], strategy: Strategy) -> dict[str, A
     if strategy.engine not in (None, table.get("engine")):
         table = {"contact": table.get("contact")}  # the rest belongs to the other engine
     own = {"engine": strategy.engine, "url": strategy.url, "contact": strategy.contact}
-    return {**table, **{key: value for key, value in own.items() if value}}
+    paired = strategy.url in (None, table.get("url"))
+    return {**table, **{key: value for key, value in own.items() if value}, "paired": paired}
 
 
 class Web:
@@ -59,8 +60,11 @@ class Web:
         self, kb: KnowledgeBase, cultures: Cultures, settings: Mapping[str, Any], *, lasting: bool
     ) -> None:
         kind = ENGINES[one_of("engine", settings["engine"], ENGINES)]
-        self.engine = kind(url=settings.get("url"), contact=settings.get("contact"))
+        self.engine = kind(
+            url=settings.get("url"), contact=settings.get("contact"), paired=settings["paired"]
+        )
         self.keeps = lasting and settings.get("keep", kind.may_keep)
+        self._lasting = lasting
         self._kb = kb
         self._cultures = cultures
         self._caller = Caller(kb.db, _Callable(self.engine), keep_web=self.keeps)
@@ -165,6 +169,8 @@ class Web:
             queries = embed_as("query", self._kb.embedder, [question, subject])
             return np.asarray(embed_as("document", self._kb.embedder, texts) @ queries.mean(axis=0))
         except FolkwaysError as error:
+            if self._lasting:
+                raise
             log.warning("Ranking web passages by their words alone. %s", error)
         words = query_terms(question, language) or [frozenset()]
         found = (document_terms(text, language) for text in texts)

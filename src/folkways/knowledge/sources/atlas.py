@@ -1,24 +1,25 @@
-"""CultureAtlas: pages nested under country, topic and subtopic, or a plain table of them."""
+"""CultureAtlas: pages nested under country, topic and subtopic, or a table of statements."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from folkways.cultures import CULTURE_ALIASES
 from folkways.errors import InputError
 from folkways.files.archives import Member
 from folkways.files.encodings import decoded
 from folkways.files.json_values import json_of
 from folkways.files.limits import MAX_NESTING, nested_too_deeply
 from folkways.files.pickles import plain_pickle
-from folkways.files.rows import Columns
+from folkways.files.rows import Columns, as_text
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources.source import Reading, tidy
 
 _NOT_COUNTRIES = ("metadata", "ethnic_and_religious_groups")
-_TABLE = Columns(
-    ["text", "culture"], {"summ": "text", "country": "culture", "title": "topic", "tit": "topic"}
-)
+# In its benchmark form, `negative_sample` is false on purpose, and is never read.
+_TEXTS = {"positive_sample": "text", "summ": "text"}
+_TABLE = Columns(["text"], {**_TEXTS, **CULTURE_ALIASES, "title": "topic", "tit": "topic"})
 
 
 def read_cultureatlas(reading: Reading) -> Iterator[Document]:
@@ -37,13 +38,16 @@ def read_cultureatlas(reading: Reading) -> Iterator[Document]:
     files = tables()
     if (first := next(files, None)) or not summaries:
         for _, row in reading.rows(_TABLE, chain([first] if first else [], files)):
-            text = row.text("text", "")
-            yield Document(
-                text=text,
-                cultures=reading.filed_under(row.text("culture", ""), text),
-                address=row.text("url", ""),
-                topic=row.text("topic", ""),
-            )
+            listed = row["text"]
+            for text in (
+                map(as_text, listed) if isinstance(listed, list) else [row.text("text", "")]
+            ):
+                yield Document(
+                    text=text,
+                    cultures=reading.filed_under(row.text("culture", ""), text),
+                    address=row.text("url", ""),
+                    topic=row.text("topic", ""),
+                )
     yield from summaries.values()
 
 
@@ -58,7 +62,9 @@ def _is_export(file: Member) -> bool:
         return False
     with decoded(file) as text:
         start = text.read(4096).lstrip().lower()
-    return start.startswith("{") and ('"summ"' in start or '"text"' not in start)
+    if not start.startswith("{") or '_sample"' in start:
+        return False
+    return '"summ"' in start or '"text"' not in start
 
 
 def _collect(atlas: Any, name: str, summaries: dict[str, Document], reading: Reading) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from folkways.cultures import Culture
+from folkways.cultures import CULTURE_ALIASES, Culture
 from folkways.files import Row
 from folkways.files.rows import Columns
 from folkways.knowledge.documents import Document
@@ -49,6 +49,7 @@ def read_cube(reading: Reading) -> Iterator[Document]:
 def read_culturebank(reading: Reading) -> Iterator[Document]:
     pattern = _patterns()["culturebank_disputed"]
     aliases = {"text": "eval_whole_desc", "culture": "cultural group"}
+    aliases |= dict.fromkeys(CULTURE_ALIASES, "cultural group")
     for _, row in reading.rows(Columns(["eval_whole_desc", "cultural group"], aliases)):
         text = row.text("eval_whole_desc", "")
         cultures = reading.filed_under(row.text("cultural group", ""), text)

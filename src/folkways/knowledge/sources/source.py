@@ -1,6 +1,7 @@
 """A source, and what every source does to its entries: tidy, file, and count what is left out."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -89,10 +90,16 @@ class Source:
         `culture` files the entries that name none. `skip` hears why each other entry is left out.
         """
         seen: set[int] = set()
+        reasons: Counter[str] = Counter()
+
+        def counted(reason: str) -> None:
+            reasons[reason] += 1
+            skip(reason)
+
         with reading(str(path)):
-            for entry in self.reader(Reading(Path(path).expanduser(), cultures, culture, skip)):
+            for entry in self.reader(Reading(Path(path).expanduser(), cultures, culture, counted)):
                 if not any(map(str.isalnum, text := tidy(entry.text))):
-                    skip("no text")
+                    counted("no text")
                     continue
                 for part in passages(text) if len(text) > LONGEST_ENTRY else [text]:
                     key = hash((part, entry.kind, *(one.code for one in entry.cultures)))
@@ -103,7 +110,9 @@ class Source:
                     address = tidy(entry.address) or self.homepage
                     yield replace(entry, text=part, topic=tidy(entry.topic), address=address)
         if not seen:  # most likely a failed export, which should not replace a good one
-            raise InputError(f"{path} has no entry with text that {self.name!r} can use.")
+            skipped = ", ".join(f"{reason} ({n:,})" for reason, n in reasons.most_common())
+            why = f"All were skipped: {skipped}." if skipped else "It has no entries at all."
+            raise InputError(f"{path} has no entry with text that {self.name!r} can use. {why}")
 
 
 def tidy(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from folkways.cultures import CULTURE_ALIASES
 from folkways.cultures.languages import guess_language, require_language
 from folkways.errors import InputError
 from folkways.files import Row
@@ -10,7 +11,7 @@ from folkways.knowledge.documents import Document
 from folkways.knowledge.sources.source import Reading
 
 _ALIASES = {
-    "cultures": "culture",
+    **CULTURE_ALIASES,
     "lang": "language",
     "license": "licence",
     "url": "address",
