@@ -13,6 +13,8 @@ from folkways.server.service import Service
 
 PARTS = ("kb", "graphs", "runs", "studies")
 COMMON = {"workspace", "as_json"}
+# One layer calls these on another. What the reference lists is promised to users.
+INTERNAL = {"check_embedder", "definition", "grow", "index_for", "start_of"}
 
 
 def cell(text):
@@ -62,7 +64,7 @@ def summary(thing):
 def methods(prefix, instance):
     yield f"### `{prefix}`\n\n| Method | Does |\n|---|---|"
     for name, member in vars(type(instance)).items():
-        if inspect.isfunction(member) and not name.startswith("_"):
+        if inspect.isfunction(member) and not name.startswith("_") and name not in INTERNAL:
             yield f"| `{name}{signature(getattr(instance, name))}` | {summary(member)} |"
     yield ""
 
