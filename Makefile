@@ -24,6 +24,7 @@ bench: .venv/test-installed
 	$(BIN)/python benchmarks/evaluation_speed.py
 	$(BIN)/python benchmarks/report_speed.py
 	$(BIN)/python benchmarks/proxy_speed.py
+	$(BIN)/python benchmarks/proxy_limits.py
 	$(if $(DATA),$(BIN)/python benchmarks/embedding_speed.py --data '$(DATA)')
 
 reference: .venv/test-installed
