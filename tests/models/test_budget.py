@@ -1,9 +1,12 @@
 """`--max-calls` and `--max-cost`, against a server that bills as it writes."""
 
-import pytest
-from loopback import Response, completion, prompt_of, requests
+import time
+from contextlib import suppress
 
-from folkways import InputError, Paused
+import pytest
+from loopback import Response, completion, error, prompt_of, requests
+
+from folkways import InputError, Limits, Paused, Workspace
 
 IN, OUT = 2.5e-6, 10e-6  # gpt-4o's dollars for a token
 
@@ -73,6 +76,47 @@ def test_a_server_that_ignores_the_cap_overruns_by_one_call_at_most(caller, bill
     with pytest.raises(Paused):
         list(caller("openai:gpt-4o", max_cost=0.1, concurrency=64).map(requests(100)))
     assert len(costs) == 2
+
+
+def refusing_caps_over(most, refusal, server):
+    answer = server.answer
+    server.answer = lambda body: refusal if body.get("max_tokens", 0) > most else answer(body)
+
+
+@pytest.mark.parametrize("cap", [None, 12_000])
+def test_a_cap_over_the_rate_limit_is_never_dropped(caller, bill, server, cap):
+    costs = bill(lambda number: 100_000 if number else 1)
+    refusing_caps_over(10_000, error(429, "Request too large on tokens per min"), server)
+    with suppress(Paused):
+        list(caller("openai:gpt-4o", max_cost=0.5).map(requests(8, max_tokens=cap)))
+    assert all("max_tokens" in body for body in server.requests)
+    assert bool(costs) == (cap is None)
+    assert sum(costs) <= 0.5
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(400, "max_tokens is too large: 49990. This model supports at most 4096."),
+        error(422, "`inputs` tokens + `max_new_tokens` must be <= 4096"),
+    ],
+)
+def test_the_moneys_cap_fails_no_call_that_would_pass_without_it(caller, bill, server, refusal):
+    bill(lambda number: 50)
+    refusing_caps_over(4096, refusal, server)
+    outcomes = caller("openai:gpt-4o", max_cost=0.5).map(requests(3))
+    assert [outcome.value for outcome in outcomes] == ["50 tokens"] * 3
+
+
+def test_a_call_that_times_out_counts_as_the_most_that_it_could_cost(ws, server):
+    server.answer = lambda body: time.sleep(0.5) or "Late."
+    (ws.path / "folkways.toml").write_text("timeout = 0.1")
+    slow = Workspace(ws.path).caller(
+        "openai:gpt-4o", base_url=server.url, limits=Limits(max_cost=0.15)
+    )
+    with pytest.raises(Paused, match="timed out may have cost"):
+        list(slow.map(requests(4, max_tokens=10_000)))
+    assert sum(body["max_tokens"] for body in server.requests) * OUT <= 0.15
 
 
 def test_replies_bought_under_a_limit_serve_a_run_without_one(caller, bill):

@@ -83,7 +83,10 @@ class BatchFolder:
             files = self._write([*others, *own])
         if failures := [self._failures[key] for key in self._pending if key in self._failures]:
             log.warning("%d failed and are asked again. The first: %s", len(failures), failures[0])
-        beside = f", beside {len(others):,} of earlier commands that have no reply yet"
+        beside = (
+            f", beside {len(others):,} of earlier commands that have no reply yet (to drop those, "
+            "delete the requests and repeat this command)"
+        )
         return (
             f"Wrote {len(own):,} requests to {' and '.join(map(str, files)) or self._folder}"
             f"{beside if others else ''}. Run {'each file' if files[1:] else 'them'} as a batch, "

@@ -29,7 +29,8 @@ class Allowance:
     cap: int | None
     """The longest reply that the money covers, if a longer one could come."""
     spent: Usage
-    """For the holder to fill in."""
+    """For the holder to fill in, like `timed_out`."""
+    timed_out: bool = False
 
     def has_cut(self, reply: Reply) -> bool:
         """Whether the cap ended this reply, and not a limit of the model's own far below it."""
@@ -46,6 +47,7 @@ class Budget:
         self._on_spend: Callable[[Usage], None] | None = None
         self._limits = limits
         self._reserves: list[float] = []  # one for each call in flight
+        self._forfeited = 0.0  # the reserves of calls that timed out, whose bill is unknown
         self._dearest: float | None = None
         self._queue: deque[object] = deque()
         self._changed = threading.Condition()
@@ -85,11 +87,14 @@ class Budget:
             with self._changed:
                 for reserve in reserves:
                     self._reserves.remove(reserve)
+                if allowance.timed_out:
+                    self._forfeited += sum(reserves)
                 self._changed.notify_all()
                 self.record(allowance.spent)
 
     def out_of_money(self) -> Paused:
-        return _reached(f"--max-cost {self._limits.max_cost:g}")
+        unknown = ", counting the most that calls which timed out may have cost"
+        return _reached(f"--max-cost {self._limits.max_cost:g}{unknown if self._forfeited else ''}")
 
     def _wait_for_room(self, worst: float) -> None:
         """In order of arrival, or a run would pay for late replies and stop short of early ones."""
@@ -107,7 +112,7 @@ class Budget:
             return True
         if self._dearest is None or self.usage.cost is None:  # the price is yet to be seen
             return False
-        promised = self.usage.cost + sum(self._reserves)
+        promised = self.usage.cost + self._forfeited + sum(self._reserves)
         return promised + max(worst, self._dearest) <= self._limits.max_cost
 
     def _cap(self, request: Request, tariff: Tariff | None, worst: float) -> int | None:
@@ -118,7 +123,7 @@ class Budget:
                 "--max-cost cannot be kept, because the server does not report what a call used. "
                 "Use --max-calls."
             )
-        left = self._limits.max_cost - self.usage.cost
+        left = self._limits.max_cost - self.usage.cost - self._forfeited
         if left < (self._dearest or 0) or (worst and left <= 0):
             raise self.out_of_money()
         if worst <= left or not left < _cost(request, _longest(request), tariff) < math.inf:

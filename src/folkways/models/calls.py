@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from folkways.models.batch import BatchFolder
 from folkways.models.budget import Allowance, Budget
 from folkways.models.cache import ReplyCache
 from folkways.models.chat import CUT_OFF, DECLINED, ChatModel, OnText, Reply, Request
-from folkways.models.failures import with_retries
+from folkways.models.failures import OverRate, Refusal, Stalled, with_retries
 from folkways.models.limits import Limits, Throttle, Usage
 from folkways.models.prices import Tariff
 from folkways.models.quirks import Quirks
@@ -28,6 +29,7 @@ from folkways.store import Database
 
 READ_AHEAD = 1024  # requests that may pass a slow one, which bounds the memory of a long run
 OUTAGE_STREAK = 5  # calls in a row that fail through all their retries before the run stops
+LEAST_CAP = 2_000  # tokens; a request that is over the rate limit with this is so by its prompt
 PENDING = "awaiting a batch reply"
 
 
@@ -218,9 +220,10 @@ class Caller:
     ) -> list[Reply | CallError]:
         """The results of as many of the requests, from the first, as the budget admits at once."""
         with self._budget.admit(requests, self.tariff) as allowance:
-            admitted = [_capped(request, allowance) for request in requests[: allowance.calls]]
-            results = [self._priced(result) for result in self._call(admitted, halt, on_text)]
+            call = partial(self._call, halt=halt, on_text=on_text)
+            results = [*map(self._priced, _spend(allowance, requests, call))]
             allowance.spent = sum(map(_usage, results), Usage())
+            allowance.timed_out = isinstance(results[0], Stalled)
         if isinstance(results[0], Reply) and allowance.has_cut(results[0]):
             raise self._budget.out_of_money()  # it is no answer to the request as that was made
         return results
@@ -246,6 +249,9 @@ class Caller:
                 if isinstance(result, Reply):
                     self._outages = 0
                     self._throttle.settle(request, result)
+                elif isinstance(result, Stalled) and self.limits.max_cost is not None:
+                    result.attempts = 1  # it may be billed, and money was set aside for one
+                    raise result
                 elif isinstance(result, TransientError) and not spoken:  # text cannot be unsaid
                     self._throttle.hold(result.retry_after or 0)
                     raise result
@@ -299,8 +305,20 @@ class Caller:
             )
 
 
-def _capped(request: Request, allowance: Allowance) -> Request:
-    return replace(request, max_tokens=allowance.cap) if allowance.cap else request
+def _spend(
+    allowance: Allowance,
+    requests: list[Request],
+    call: Callable[[list[Request]], Sequence[Reply | CallError]],
+) -> Sequence[Reply | CallError]:
+    """Make the calls allowed. The budget's cap must not be the reason why one fails."""
+    while allowance.cap:
+        (result,) = call([replace(requests[0], max_tokens=allowance.cap)])
+        if isinstance(result, Refusal):  # perhaps because its own limit is lower
+            break
+        if not isinstance(result, OverRate) or allowance.cap <= LEAST_CAP:
+            return [result]
+        allowance.cap //= 2
+    return call(requests[: allowance.calls])
 
 
 def _usage(result: Reply | CallError) -> Usage:

@@ -28,7 +28,7 @@ TOO_LONG = re.compile(
     r"context.{0,12}(length|size|window)|prompt is too long|too large to process", re.I
 )
 UNKNOWN_MODEL = re.compile(r"model_not_found|not a valid model", re.I)
-OVER_RATE = re.compile(r"request too large", re.I)  # more tokens than a whole minute allows
+OVER_RATE = re.compile(r"request too large", re.I)
 CAP_TOO_HIGH = re.compile(
     r"max_(completion_)?tokens\b.{0,60}(too large|exceed|less than|at most|range|\d > \d)", re.I
 )
@@ -46,6 +46,10 @@ class Refusal(CallError):
 
 class TooLarge(CallError):
     """The prompt, or the cap on the reply, or both together are more than the server takes."""
+
+
+class OverRate(CallError):
+    """The prompt and the cap on the reply are more tokens than a whole minute allows."""
 
 
 class RateLimited(TransientError):
@@ -93,7 +97,10 @@ def classify(status: int, body: Any, headers: Mapping[str, str], *, model: str) 
         return Crowded(f"The requests in flight have filled the context of {model} {said}.")
     if TOO_LONG.search(f"{error.get('type')} {error.get('code')} {reason}"):
         return TooLarge(f"The input is too long for {model} {said}. Shorten it.")
-    if OVER_RATE.search(reason) or (status < 500 and CAP_TOO_HIGH.search(reason)):
+    if OVER_RATE.search(reason):
+        advice = "Shorten it, or lower --max-tokens."
+        return OverRate(f"The request is over the rate limit of {model} {said}. {advice}")
+    if status < 500 and CAP_TOO_HIGH.search(reason):
         return TooLarge(f"The request is too large for {model} {said}.")
     if status in (400, 422, 501):
         parameter = str(error.get("param") or "")
