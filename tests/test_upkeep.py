@@ -126,3 +126,9 @@ def test_a_writable_copy_can_be_worked_in_and_overwrites_nothing(cli, ws, filled
     backup.kb.remove("facts")
     assert (backup.kb.count(), ws.kb.count()) == (0, 1)
     assert "not empty" in cli("copy", backup.path).err
+
+
+def test_a_workspace_that_is_not_there_is_not_copied(cli, tmp_path):
+    result = cli("copy", tmp_path / "copy", "--workspace", tmp_path / "misspelt")
+    assert (result.code, "no workspace" in result.err) == (1, True)
+    assert not (tmp_path / "misspelt").exists()

@@ -44,6 +44,11 @@ DATABASE = "folkways.db"
 SETTINGS = "folkways.toml"
 
 
+def workspace_folder(path: Path | str | None) -> Path:
+    folder = path or os.environ.get("FOLKWAYS_WORKSPACE") or user_data_path("folkways")
+    return Path(folder).expanduser().absolute()
+
+
 class Workspace:
     """A folder that holds graphs, a knowledge base, cached replies and runs.
 
@@ -55,8 +60,7 @@ class Workspace:
     def __init__(self, path: Path | str | None = None, *, timeout: float | None = None) -> None:
         if timeout is not None and not 0 < timeout <= LONGEST_TIMEOUT:
             raise InputError(f"timeout must be above 0 and at most {LONGEST_TIMEOUT:,} seconds.")
-        folder = path or os.environ.get("FOLKWAYS_WORKSPACE") or user_data_path("folkways")
-        self.path = Path(folder).expanduser().absolute()
+        self.path = workspace_folder(path)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -203,8 +207,10 @@ class Workspace:
         vectors = self._action_vectors(plan, base_url if settings.get("embedder") else None)
         extractor = Extractor(plan, self.graphs.start_of(plan), caller, vectors, on_progress)
         extraction, growth = extractor.run(), extractor.growth
-        is_premature = extraction.paused and plan.replace and plan.name in self.graphs
-        if is_premature or not (growth.replies and extraction.graph.assertions):
+        if extraction.paused and plan.replace and plan.name in self.graphs:
+            waiting = f"The stored {plan.name!r} stays as it is until the new one is complete."
+            return dataclasses.replace(extraction, paused=f"{extraction.paused} {waiting}")
+        if not (growth.replies and extraction.graph.assertions):
             return extraction
         return dataclasses.replace(extraction, graph=self.graphs.grow(growth))
 

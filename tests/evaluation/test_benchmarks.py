@@ -9,6 +9,8 @@ import pytest
 from loopback import Response, completion, prompt_of
 
 from folkways.errors import InputError
+from folkways.evaluation.benchmarks import parse_benchmark
+from folkways.evaluation.benchmarks.base import Reading
 from folkways.files import write_table
 from folkways.graph.model import Assertion, Graph
 
@@ -270,7 +272,18 @@ def test_a_short_answer_is_matched_by_whole_words(run, server, tmp_path, reply, 
 
 
 @pytest.mark.parametrize(
-    ("reply", "status"), [("Figs. They are dried in", "right"), ("Perhaps figs, or", "truncated")]
+    ("reply", "status"),
+    [
+        ("Figs. They are dried in", "right"),
+        ("figs, which are very popular because", "right"),
+        ("Dates. They are dried in", "wrong"),
+        ("Perhaps figs, or", "truncated"),
+        ("Let me think step by step. First", "truncated"),
+        ("Sure.\nThe answer", "truncated"),
+        ("Tentu! Berikut", "truncated"),
+        ("1. First, list the", "truncated"),
+        ("Many guess figs, but that is wrong. The real answer is", "truncated"),
+    ],
 )
 def test_a_short_answer_that_was_cut_off_must_be_whole(run, server, tmp_path, reply, status):
     (path := tmp_path / "UK_data.json").write_text(json.dumps({"q": annotated("figs")}))
@@ -299,6 +312,49 @@ def test_an_option_keeps_its_own_commas_and_quotes(run, row):
     (record,) = run("mcq", [{"Question": "First?", "Country": "ja-JP", **row}])[1]
     assert (record.options, record.answer) == ({"A": "rice, fried", "B": "it’s tea"}, "B")
     assert record.culture == "Japan"
+
+
+@pytest.mark.parametrize(
+    ("row", "count", "answer"),
+    [
+        ({f"choice_{n}": f"dish {n}" for n in range(4)} | {"answer": 0}, 4, "A"),
+        ({f"option{n}": f"dish {n}" for n in range(1, 11)} | {"answer": 10}, 10, "J"),
+        ({f"Option {n}": f"dish {n}" for n in range(1, 4)} | {"answer": "B"}, 3, "B"),
+        ({"options": "“bow; then sit”; “shake hands”", "answer": "bow; then sit"}, 2, "A"),
+        ({"options": "“cocoa”, “mint tea”", "answer": "mint tea"}, 2, "B"),
+    ],
+)
+def test_no_option_is_dropped_or_split(run, row, count, answer):
+    (record,) = run("mcq", [{"question": "First?", "culture": "Japan", **row}])[1]
+    assert (len(record.options), record.answer) == (count, answer)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"A": "tea", "B": "rice", "D": "soup"}, "none for option C"),
+        ({"options": "[bow; then sit, stand, wave]"}, "should be a list"),
+    ],
+)
+def test_options_that_are_ambiguous_are_refused(run, row, cause):
+    with pytest.raises(InputError, match=cause):
+        run("mcq", [{"question": "First?", "culture": "Japan", "answer": "A", **row}])
+
+
+@pytest.mark.parametrize(
+    ("question", "culture", "language"),
+    [
+        ('What does "いただきます" mean?', "Japan", "en"),
+        ("What is おもてなし?", "Japan", "en"),
+        ("食事の前に何と言いますか?", "Japan", "ja"),
+        ("Que bebida se serve?", "Brazil", "pt"),
+    ],
+)
+def test_a_questions_language_is_that_of_its_sentence(ws, tmp_path, question, culture, language):
+    row = {"question": question, "options": ["a", "b"], "answer": "A", "culture": culture}
+    (path := tmp_path / "q.jsonl").write_text(json.dumps(row))
+    (item,) = parse_benchmark("mcq").read({path.name: path}, Reading(ws.cultures, only=(), seed=0))
+    assert item.language == language
 
 
 def test_an_answer_that_is_both_a_label_and_another_option_is_refused(run):

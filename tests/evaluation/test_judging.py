@@ -144,7 +144,14 @@ def test_bertscore_agrees_with_the_reference_package():
 
 
 @pytest.mark.parametrize(
-    ("reply", "rating"), [("8. It holds together, and", 8), ("It has 3 scenes", None), ("1", None)]
+    ("reply", "rating"),
+    [
+        ("8. It holds together, and", 8),
+        ("It has 3 scenes", None),
+        ("1", None),
+        ("1. **Cultural accuracy**: the", None),
+        ("1\nIt is", 1),
+    ],
 )
 def test_a_judgement_that_was_cut_off_counts_only_if_it_opens_with_a_whole_rating(reply, rating):
     assert read_judgement("fluency", reply, cut_off=True) == rating

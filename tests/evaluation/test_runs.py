@@ -7,12 +7,14 @@ import subprocess
 import sys
 
 import pytest
-from loopback import Response, completion, error, prompt_of
+from loopback import ChatServer, Response, completion, error, prompt_of
 
+from folkways import Workspace
 from folkways.errors import Paused
 from folkways.evaluation.plans import read_experiment
 from folkways.grounding.strategies import PRESETS
 from folkways.knowledge.documents import Document
+from folkways.models.choices import parse_choice
 from folkways.models.limits import Limits
 from folkways.resources import BUNDLED
 
@@ -366,6 +368,10 @@ def test_a_shipped_experiment_is_valid_and_found_by_its_name(name):
         ("Some would say cocoa. Others hold that mint tea", "truncated"),
         ("Let me think. The answer is B", "truncated"),
         ("B. Hosts pour it from a height, unlike the cider that", "right"),
+        ("The answer is a", "truncated"),
+        ("Option A: cocoa. It is sweet, and", "truncated"),
+        ("A) cocoa. Let us consider whether", "truncated"),
+        ('```json\n{"answer": "B", "reason": "Hosts', "right"),
         ("Answer: A, since it is sweet and", "wrong"),
     ],
 )
@@ -375,6 +381,34 @@ def test_a_reply_that_was_cut_off_counts_only_if_it_opens_with_its_answer(
     server.answer = lambda body: Response(200, completion(reply, finish="length"))
     run = evaluate(limit=1)
     assert run.results[0].counts[status] == ws.runs.rescore(run.id).results[0].counts[status] == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "choice"), [("1: Understand the story", None), ("1: Yes, he", "1")]
+)
+def test_the_number_of_a_step_is_not_the_answer_of_a_cut_reply(reply, choice):
+    assert parse_choice(reply, {"1": "Yes", "2": "No"}, cut_off=True) == choice
+
+
+def test_a_report_is_not_written_over_the_runs_questions(cli, evaluate, data):
+    evaluate()
+    before = data.read_bytes()
+    assert cli("eval", "report", "--format", "csv", "-o", data).code == 1
+    assert data.read_bytes() == before
+
+
+def test_another_embedding_server_makes_another_run(ws, server, data, monkeypatch):
+    (ws.path / "folkways.toml").write_text("embedder = 'openai:e'")
+    ids, vector = set(), Response(200, {"data": [{"index": 0, "embedding": [1.0, 0.0]}]})
+    for _ in range(2):
+        with ChatServer() as embedding:
+            embedding.answer = lambda body: vector
+            monkeypatch.setenv("OPENAI_BASE_URL", embedding.url)
+            monkeypatch.setenv("OPENAI_API_KEY", "unused")
+            learn(own := Workspace(ws.path), "notes", "Hosts pour mint tea for a guest.")
+            settings = {"data": data, "base_url": server.url, "strategies": ["auto"], "limit": 1}
+            ids.add(own.evaluate("mcq", models=["openai:m"], **settings).id)
+    assert len(ids) == 2
 
 
 def test_truncated_replies_are_reported(command, server):

@@ -12,6 +12,7 @@ from serving import served
 from writer import field_of, kind_of, write
 
 from folkways import Document, Workspace
+from folkways.files import read_table, write_table
 from folkways.graph.model import Assertion, Verdict
 
 STRUCK = Path(__file__).parent.parent / "cases" / "files" / "struck.jsonl"
@@ -75,7 +76,7 @@ def test_other_settings_are_refused_before_any_call(extract, graph, server, chan
 def test_replace_starts_afresh_but_only_once_the_new_graph_is_whole(extract, graph):
     extract("lunch")
     before, other = graph(), ("--model", "openai:other", "--replace")
-    extract("dinner", *other, "--max-calls", 1)
+    assert "stays as it is" in extract("dinner", *other, "--max-calls", 1).err
     assert graph() == before
     assert extract("dinner", *other).code == 0
     assert (subtopics(graph()), graph().recipe["model"]) == ({"dinner"}, "openai:other")
@@ -207,3 +208,90 @@ def test_stats_paths_and_the_api_agree(ws, cli):
     (stats,) = cli("graph", "stats", "tea", "--json").json
     assert [path["actions"] for path in api] == [path["actions"] for path in shown]
     assert (stats["paths"], stats["mean_path_length"]) == (len(shown), 2) == (1, 2)
+
+
+def edit(cli, file, change):
+    cli("graph", "export", NAME, "-o", file)
+    write_table(file, change([*read_table(file)]), columns=[*next(read_table(file))])
+    return cli("graph", "import", file, "--replace")
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+@pytest.mark.parametrize("cause", ["a failed call", "a recipe that counts no rounds"])
+def test_a_deleted_reply_stays_deleted_in_a_round_that_is_not_complete(
+    ws, extract, graph, cli, server, tmp_path, suffix, cause
+):
+    def answer(body):
+        expansions = [one for one in server.requests if kind_of(one) == "expansion"]
+        return "" if cause == "a failed call" and expansions[:1] == [body] else write(body)
+
+    server.answer = answer
+    extract("lunch", "--subtopic", "dinner")
+    if cause != "a failed call":
+        for entry in (older := graph()).recipe["subtopics"]:
+            del entry["rounds"]
+        ws.graphs.save(older)
+    server.answer = write
+    (entry, *_) = sorted(graph().recipe["subtopics"], key=lambda entry: entry.get("rounds", 0))
+    reply = [a.reply for a in graph().assertions if a.subtopic == entry["name"]][-1]
+    deleted = {a.edge for a in graph().assertions if a.reply == reply}
+    assert {a.round for a in graph().assertions if a.reply == reply} == {1}
+    own = {"head": "a clerk bows", "relation": "oNext", "tail": "the client bows", "culture": "JP"}
+    own |= {"subtopic": entry["name"], "round": 1}
+    file = tmp_path / f"{NAME}.{suffix}"
+    edit(cli, file, lambda rows: [*(row for row in rows if row["reply"] != reply), own])
+    for _ in range(2):
+        assert extract("lunch", "--subtopic", "dinner").code == 0
+        assert deleted.isdisjoint(edges(graph()))
+
+
+def test_deleting_the_row_that_carries_the_recipe_loses_only_that_row(
+    extract, graph, cli, tmp_path
+):
+    extract("lunch", "--subtopic", "dinner")
+    before = graph()
+    edit(cli, tmp_path / f"{NAME}.jsonl", lambda rows: rows[1:])
+    assert (graph().recipe, graph().rejects) == (before.recipe, before.rejects)
+    assert edges(graph()) == edges(before)[1:]
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_what_an_older_export_lacks_can_be_drawn_again(extract, graph, cli, tmp_path, suffix):
+    extract("lunch", "--depth", 0)
+    cli("graph", "export", NAME, "-o", file := tmp_path / f"{NAME}.{suffix}")
+    extract("lunch", "--subtopic", "dinner")
+    grown = graph()
+    cli("graph", "import", file, "--replace")
+    assert subtopics(graph()) == {"lunch"}
+    extract("lunch", "--subtopic", "dinner")
+    assert edges(graph()) == edges(grown)
+
+
+def test_a_deeper_run_adds_nothing_to_a_graph_that_was_replaced_meanwhile(
+    ws, extract, graph, server
+):
+    extract("lunch", "--depth", 0)
+    settings = {"base_url": server.url, "subtopics": ["dinner"], "depth": 0, "replace": True}
+    meanwhile(server, lambda: Workspace(ws.path).extract("Japan", "openai:gpt-4o", **settings))
+    assert "was replaced" in extract("lunch").err
+    extract("lunch")
+    assert {a.round for a in graph().assertions if a.subtopic == "lunch"} == {0, 1}
+
+
+def test_a_verdict_newer_than_the_file_is_kept_and_the_files_own_wins(ws, cli, tmp_path):
+    tea = tea_graph()
+    overruled, newer, *_ = edges(tea)
+    ws.graphs.save(replace(tea, verdicts={overruled: Verdict("supported")}))
+    cli("graph", "export", "tea", "-o", file := tmp_path / "tea.jsonl")
+    ws.graphs.add_verdicts("tea", dict.fromkeys([overruled, newer], Verdict("contradicted")))
+    assert "stay struck" in cli("graph", "import", file, "--replace").err
+    assert ws.graphs.load("tea").fallen == {newer}
+
+
+def test_a_study_lifts_no_veto_of_its_namesake_in_another_graph(ws, cli):
+    cli("graph", "import", STRUCK)
+    before = ws.graphs.load("struck")
+    ws.graphs.save(tea := tea_graph())
+    ((study,),) = before.vetoes.values()
+    ws.graphs.veto(study, {"tea": edges(tea)[:1]})
+    assert ws.graphs.load("struck") == before

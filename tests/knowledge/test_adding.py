@@ -2,6 +2,7 @@ import gzip
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 from folkways import Culture
 from folkways.errors import InputError
@@ -210,3 +211,81 @@ def test_adding_again_keeps_the_licence_and_the_culture_until_others_are_given(w
 def test_a_source_with_every_row_skipped_says_why(ws, table):
     with pytest.raises(InputError, match=r"All were skipped: no text \(2\)"):
         ws.kb.add("table", table("a.csv", ",Japan", "-,Peru"))
+
+
+def written(tmp_path, *lines, name="a.csv"):
+    (path := tmp_path / name).write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "codes"),
+    [
+        ("Country of origin", "Morocco", ["MA"]),
+        ("culture,country", ",Morocco", ["MA"]),
+        ("culture", '"ko-KR, pt-BR"', ["BR", "KR"]),
+        ("locale", "ar", ["JP"]),
+        ("Region", "Hokkaido", ["JP"]),
+    ],
+)
+def test_a_row_is_filed_by_its_own_culture_and_else_by_the_users(
+    ws, tmp_path, header, cells, codes
+):
+    ws.kb.add("table", written(tmp_path, f"text,{header}", f"Tea is hot,{cells}"), culture="Japan")
+    assert filed(ws) == codes
+
+
+@pytest.mark.parametrize("header", ["Region", "Country (in English)"])
+def test_a_row_that_names_another_country_is_not_filed_under_the_users(ws, tmp_path, header):
+    path = written(tmp_path, f"text,{header}", "Tea is poured,Morocco")
+    with pytest.raises(InputError, match=r"'Morocco', but the row would be filed under Japan"):
+        ws.kb.add("table", path, culture="Japan")
+
+
+def licences(ws):
+    return sorted(one.licence for one in ws.kb.documents())
+
+
+def test_another_file_under_the_same_name_does_not_take_its_licence(ws, table):
+    ws.kb.add("table", table("a.csv", TEA), name="notes", licence="CC0")
+    ws.kb.add("table", table("b.csv", "People nap,Spain"), name="notes")
+    assert licences(ws) == [""]
+
+
+def test_a_licence_with_no_record_of_who_gave_it_yields_to_a_rows_own(ws, tmp_path):
+    header = "text,culture,licence"
+    ws.kb.add("table", written(tmp_path, header, f"{TEA},"), licence="CC0")
+    with ws.db.transaction() as connection:
+        connection.execute("DELETE FROM settings WHERE name LIKE 'filing of %'")
+    for _ in range(2):
+        ws.kb.add("table", written(tmp_path, header, f"{TEA},", "People nap,Spain,MIT"))
+        assert licences(ws) == ["CC0", "MIT"]
+
+
+def workbook(tmp_path, rows, arrange):
+    sheet = (book := Workbook()).active
+    for row in rows:
+        sheet.append(row)
+    arrange(sheet)
+    book.save(path := tmp_path / "a.xlsx")
+    return path
+
+
+def test_a_header_merged_over_two_rows_is_no_document(ws, tmp_path):
+    rows = [["text", "culture", "source"], [None, None, "page"], ["Guests bow", "Japan", 3]]
+    path = workbook(tmp_path, rows, lambda sheet: [*map(sheet.merge_cells, ["A1:A2", "B1:B2"])])
+    ws.kb.add("table", path)
+    assert filed(ws) == ["JP"]
+
+
+@pytest.mark.parametrize(("filtered", "skipped"), [(False, {"hidden row": 1}), (True, {})])
+def test_a_hidden_row_stays_out_unless_a_filter_hid_it(ws, tmp_path, filtered, skipped):
+    def hide(sheet):
+        sheet.row_dimensions[3].hidden = True
+        if filtered:
+            sheet.auto_filter.ref = "A1:B3"
+            sheet.auto_filter.add_filter_column(1, ["Japan"])
+
+    rows = [["text", "culture"], ["Guests bow", "Japan"], ["People nap", "Spain"]]
+    added = ws.kb.add("table", workbook(tmp_path, rows, hide))
+    assert (added.added, added.skipped) == (2 - len(skipped), skipped)

@@ -328,3 +328,9 @@ def test_cultureatlas_in_its_benchmark_form_gives_only_what_is_true(read, name):
     table = f"{','.join(row)}\n{','.join(row.values())}"
     (document,) = read("cultureatlas", {name: table if name.endswith("csv") else json.dumps(row)})
     assert (document.text, document.cultures[0].code) == ("Guests bow.", "JP")
+
+
+def test_cultureatlas_gives_each_statement_of_a_list_in_a_cell(read):
+    table = "country,positive_sample\nJapan,\"['Guests bow.', 'Hosts pour.']\""
+    documents = read("cultureatlas", {"atlas.csv": table})
+    assert [document.text for document in documents] == ["Guests bow.", "Hosts pour."]

@@ -7,6 +7,7 @@ import typer
 
 from folkways.cli.formats import Format, chosen_format, terminal_width, write_report
 from folkways.cli.shared import JsonOption, WorkspaceOption, open_workspace, show
+from folkways.errors import InputError
 
 if TYPE_CHECKING:
     from folkways.evaluation.analysis import Analysis
@@ -33,6 +34,7 @@ def report(
 ) -> None:
     """Show a run's scores, tests and evidence. No model is called."""
     from folkways.evaluation.analysis import analyse
+    from folkways.evaluation.dataset import sha256
     from folkways.evaluation.reports.formats import render
 
     format = chosen_format(format, output, as_json=as_json)
@@ -40,6 +42,8 @@ def report(
     run = ws.runs.load(run_id)
     analysis = analyse(run, ws.runs.records(run.id))
     if output:
+        if output.is_file() and sha256(output) in run.provenance.get("data", {}).values():
+            raise InputError(f"{output} holds this run's questions. Name another file to write to.")
         write_report(render(analysis, format), output, inputs=ws.db.files)
     elif format is Format.table:
         show_analysis(analysis, brief=False)

@@ -14,6 +14,7 @@ from folkways.cli.shared import (
     show,
     show_json,
 )
+from folkways.errors import InputError
 
 
 def doctor(
@@ -41,5 +42,10 @@ def copy(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Copy the workspace, even while it is in use, for replicas to serve read-only."""
-    with open_workspace(workspace).copy(folder, writable=writable) as copied:
+    from folkways.workspace import DATABASE, workspace_folder
+
+    source = workspace_folder(workspace or DEFAULT_WORKSPACE.get())
+    if not (source / DATABASE).exists():
+        raise InputError(f"There is no workspace in {source} to copy. Check --workspace.")
+    with open_workspace(source).copy(folder, writable=writable) as copied:
         show(f"Copied to {copied.path}" + ("." if writable else ", read-only."))

@@ -19,7 +19,8 @@ class Culture:
 CULTURE_ALIASES = dict.fromkeys(
     [
         *("cultures", "cultural group", "country", "countries", "country name", "country code"),
-        *("country/region", "nation", "nationality", "locale"),
+        *("country/region", "country or region", "country of origin", "culture name"),
+        *("culture/country", "country/culture", "nation", "nationality"),
     ],
     "culture",
 )

@@ -25,6 +25,7 @@ _SCRIPT_PARTS = {
     "Aran": ["Arabic"],
 }
 _DENSE = regex.compile(r"[\p{Han}\p{Hangul}\p{Hiragana}\p{Katakana}\p{Ethiopic}]")
+_LONGEST_TERM = 12  # letters of another script in a sentence such as "What is おもてなし?"
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 
 
@@ -70,26 +71,29 @@ def in_script(text: str, language: str) -> bool:
     return 2 * _weight(inside) >= _weight(letters)
 
 
-def guess_language(text: str) -> str:
-    """A cheap guess from the script and a few function words; `en` where they say nothing."""
-    return evident_language(text) or "en"
+def guess_language(text: str, *, likely: str = "en") -> str:
+    """A cheap guess from the script and a few function words; `en` where they say nothing.
+
+    Of languages that the words fit equally well, English comes first, and then the `likely` one.
+    """
+    return evident_language(text, likely=likely) or "en"
 
 
-def evident_language(text: str) -> str | None:
+def evident_language(text: str, *, likely: str = "en") -> str | None:
     """The language that the script or the function words point to, if they point to one."""
     text = text[:1000]
+    speakers = _languages_by_function_word()
+    votes = Counter(code for word in _WORD.findall(text.lower()) for code in speakers.get(word, ()))
     if not text.isascii():
         letters = _LETTER.findall(text)
         other = [letter for letter in letters if not _LATIN.match(letter)]
-        if other and 2 * _weight(other) >= _weight(letters):
+        is_term = len(other) <= _LONGEST_TERM and max(votes.values(), default=0) > 1
+        if other and not is_term and 2 * _weight(other) >= _weight(letters):
             written = "".join(other).lower()
             return next((code for script, code in _scripts() if script.search(written)), None)
-    words = _WORD.findall(text.lower())
-    speakers = _languages_by_function_word()
-    votes = Counter(code for word in words for code in speakers.get(word, ()))
     if not votes:
         return None
-    return max(_table("function_words"), key=votes.__getitem__)
+    return max(["en", likely, *_table("function_words")], key=votes.__getitem__)
 
 
 @cache

@@ -153,6 +153,9 @@ class Cultures:
     def _resolve(self, label: str, within: str | None) -> tuple[Culture, ...]:
         if culture := self._named(label, within):
             return (culture,)
+        tags = label.replace(",", " ").replace(";", " ").split()
+        if all(map(country_of_locale, tags)):
+            return tuple(dict.fromkeys(filter(None, map(self._of_locale, tags))))
         # Labels come in any case, and capitals are what a reading trusts.
         text = label.replace("_", " ")
         text = text.title() if "_" in label and label.islower() else text

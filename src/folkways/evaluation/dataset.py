@@ -41,7 +41,7 @@ def load_dataset(benchmark: Benchmark, plan: Plan, cultures: Cultures) -> Datase
     items = in_sample_order(items, plan.seed)[: plan.limit]
     if plan.shuffle:
         items = [item.shuffled(plan.seed) for item in items]
-    hashes = {name: _sha256(path) for name, path in files.items()}
+    hashes = {name: sha256(path) for name, path in files.items()}
     return Dataset(items, hashes, [*filter(None, [benchmark.caveat]), *reading.remarks])
 
 
@@ -60,6 +60,6 @@ def _uniquely_named(items: Iterable[Item], reading: Reading) -> Iterator[Item]:
         yield item if name == item.id else replace(item, id=name)
 
 
-def _sha256(path: Path) -> str:
+def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -9,10 +9,12 @@ from folkways.evaluation.matching import gives_answer
 from folkways.evaluation.records import Record, Run, Status
 from folkways.grounding.citations import strip_citations
 from folkways.models.choices import parse_choice
+from folkways.models.mentions import fold, says
 
 FINAL_ANSWER = re.compile(r"^\W*(?:final )?answer\W*?:[\s*_]*", re.IGNORECASE | re.MULTILINE)
-FIRST_SENTENCE = re.compile(r".+?(?:[.!?؟](?=\s)|[。！？\n])")
+OPENING = re.compile(r".+?(?:[.!?؟](?=\s)|[。！？\n]|(?=,? (?:which|because) ))")
 LONGEST_OPENING = 20  # words; a longer first sentence is no short answer, but the way to one
+NOT_YET = r"^\W*(?:<preambles>|1\.\Z)|<deliberations>|<doubts>|\bbut\b|[:?][*_]*\Z"
 ONE_LETTER_WORD = re.compile(r"\b([AI]) [a-z]")
 
 
@@ -52,13 +54,13 @@ def grade(record: Record, run: Run) -> Record:
 def final_answer(record: Record) -> str:
     """What follows the last "Answer:", so that guesses made while reasoning earn nothing.
 
-    Of a reply that was cut off, that is the first sentence there, if it is whole.
+    Of a reply that was cut off, that is the first sentence there, if it is whole and answers.
     """
     answer = strip_citations(FINAL_ANSWER.split(record.reply)[-1]).strip()
     if not record.cut_off:
         return answer
-    opening = FIRST_SENTENCE.match(answer)
-    return opening[0].strip() if opening and not opening[0].rstrip().endswith(":") else ""
+    opening = whole[0].strip() if (whole := OPENING.match(answer)) else ""
+    return "" if says(NOT_YET, fold(opening).lower()) else opening
 
 
 def _choice(record: Record) -> str | None:

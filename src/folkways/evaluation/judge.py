@@ -29,6 +29,7 @@ SCALE = re.compile(
 )
 RATING = re.compile(rf"(?:rating|score)\W{{0,6}}?(?:is |of )?({NUMBER})")
 OPENS_WITH_RATING = re.compile(
+    r"(?!\W*1[*.:)]+ +\S)"  # the first point of a list
     rf"\W*(?:(?:rating|score)\W*(?:is |of )?)?{NUMBER}(?= *[*,:;(\n]| *\.\s| +[-–—] +[^\W\d])"
 )
 UNSETTLED = re.compile(r"\d ?(?:/|out of|or|to|[-–]) ?\d")  # another scale, or a range

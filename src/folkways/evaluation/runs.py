@@ -159,6 +159,7 @@ class Runs:
                 "knowledge_base": self._kb.fingerprint(),
                 "documents": self._kb.count(),
                 "embedder": self._kb.embedder_name,
+                "embedder_endpoint": getattr(self._kb.embedder, "endpoint", "") if grounds else "",
                 "endpoints": _endpoints([*callers, *filter(None, [judge])]),
                 "strategies": {one.label: self._pipeline.definition(one) for one in strategies},
                 "contexts": {c.model.name: c.model.context for c in callers if grounds},

@@ -18,6 +18,7 @@ class Record(NamedTuple):
     number: int
     where: str
     cells: list[Any]
+    hidden: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -51,12 +52,15 @@ def grid_rows(
         head[start].where,
     )
     width = len(names)
-    needed = max((header.positions[column_key(name)] + 1 for name in columns.required), default=1)
+    required = [header.positions[column_key(name)] for name in columns.required]
+    needed = max(required, default=0) + 1
     warned, skipped = False, 0
     for record in chain(head[start + 1 :], records):
         cells = record.cells
         if width > 1 and cells == head[start].cells:
             continue  # files joined end to end repeat their header
+        if sheet and required and all(cells[i : i + 1] == [head[start].cells[i]] for i in required):
+            continue  # the lower half of a header with merged cells
         if len(cells) != width and sheet is None:  # a sheet's cells cannot slip between columns
             _refuse_ragged(record, width=width, needed=needed)
             if len(cells) < width and not warned:
@@ -67,7 +71,8 @@ def grid_rows(
         if not is_blank(cells := cells[:width]):
             check_accents(" ".join(map(str, cells)), record.where)
             cells += [""] * (width - len(cells))
-            yield Row(header, cells, where=record.where, number=record.number, sheet=sheet)
+            number, place, _, hidden = record
+            yield Row(header, cells, where=place, number=number, sheet=sheet, hidden=hidden)
 
 
 def _refuse_ragged(record: Record, *, width: int, needed: int) -> None:

@@ -82,7 +82,7 @@ class Header:
 class Row(Mapping[str, Any]):
     """One row. A column is found whatever the case, spaces, `_` and `-` in its name."""
 
-    __slots__ = ("_cells", "_header", "number", "sheet", "where")
+    __slots__ = ("_cells", "_header", "hidden", "number", "sheet", "where")
 
     def __init__(
         self,
@@ -92,11 +92,13 @@ class Row(Mapping[str, Any]):
         where: str,
         number: int,
         sheet: str | None = None,
+        hidden: bool = False,
     ) -> None:
         self._header, self._cells = header, cells
         self.where = where  # such as "ratings.xlsx, sheet 'Iran', row 7"
         self.number = number
         self.sheet = sheet
+        self.hidden = hidden  # in a sheet, and by neither a filter nor a folded group
 
     def __getitem__(self, column: str) -> Any:
         return self._cells[self._header.positions[column_key(column)]]

@@ -44,8 +44,8 @@ def sheet_tables(member: Member, columns: Columns) -> Iterator[Iterator[Row]]:
                 yield _hidden(where)
             elif any(_records(sheet, where)):
                 with _opening(where), reader.archive.open(parts[sheet.title]) as xml:
-                    merged = _merged_cells(xml)
-                records = _filled_down(_records(sheet, where), merged)
+                    layout = _Layout(xml)
+                records = _laid_out(_records(sheet, where), layout)
                 yield grid_rows(records, columns, where=where, sheet=sheet.title)
 
 
@@ -54,27 +54,32 @@ def _hidden(where: str) -> Iterator[Row]:
     raise NoTableError(f"{where} is hidden. Unhide it to have it read.")
 
 
-def _merged_cells(xml: IO[bytes]) -> dict[int, dict[int, int]]:
-    """The last row of each merged cell, by its first row and column.
+class _Layout:
+    """What openpyxl does not read from a sheet that it streams."""
 
-    They are listed after the rows, and openpyxl does not read them from a sheet that it streams.
-    """
-    from openpyxl.utils import range_boundaries
+    def __init__(self, xml: IO[bytes]) -> None:
+        self.merged: dict[int, dict[int, int]] = {}
+        """The last row of each merged cell, by its first row and column."""
+        self.hidden: set[int] = set()
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = self._note
+        parser.ParseFile(xml)
 
-    merged: dict[int, dict[int, int]] = {}
+    def _note(self, tag: str, attributes: dict[str, str]) -> None:
+        match tag.rpartition(":")[2], attributes:
+            case "mergeCell", {"ref": cells}:
+                from openpyxl.utils import range_boundaries
 
-    def note(tag: str, attributes: dict[str, str]) -> None:
-        if tag.endswith("mergeCell"):
-            left, top, _, bottom = range_boundaries(attributes["ref"])
-            merged.setdefault(top, {})[left - 1] = bottom
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = note
-    parser.ParseFile(xml)
-    return merged
+                left, top, _, bottom = range_boundaries(cells)
+                self.merged.setdefault(top, {})[left - 1] = bottom
+            case "row", {"r": number, "hidden": "1" | "true"}:
+                if attributes.get("outlineLevel", "0") == "0":
+                    self.hidden.add(int(number))
+            case "filterColumn", _:  # it follows the rows, and does not say which it hid
+                self.hidden.clear()
 
 
-def _filled_down(records: Iterator[Record], merged: dict[int, dict[int, int]]) -> Iterator[Record]:
+def _laid_out(records: Iterator[Record], layout: _Layout) -> Iterator[Record]:
     """A cell that spans several rows belongs to each. One that spans columns is only wide."""
     spans: dict[int, tuple[int, Any]] = {}
     for record in records:
@@ -83,10 +88,10 @@ def _filled_down(records: Iterator[Record], merged: dict[int, dict[int, int]]) -
         for column, (_, value) in spans.items():
             cells += [""] * (column + 1 - len(cells))
             cells[column] = value
-        for column, bottom in merged.get(record.number, {}).items():
+        for column, bottom in layout.merged.get(record.number, {}).items():
             if column < len(cells):
                 spans[column] = bottom, cells[column]
-        yield record
+        yield record._replace(hidden=record.number in layout.hidden)
 
 
 @contextmanager

@@ -74,7 +74,7 @@ class Extractor:
         on_progress: Callable[[Progress], None] | None = None,
     ) -> None:
         self.plan = plan
-        self.growth = Growth(plan, {one: complete_rounds(graph, one) for one in plan.depths})
+        self.growth = Growth(plan, {one: complete_rounds(graph, one.name) for one in plan.depths})
         self.tasks: list[Task] = []
         """Those of the round under way."""
         self._graph, settled = graph, without_drafts(graph)

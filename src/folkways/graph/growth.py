@@ -5,16 +5,21 @@ and those are never read again: what a user corrected or deleted there stays so.
 
 A run that is paused leaves its last round as a `draft`, since its merges are not yet confirmed.
 The next run reads those replies afresh, but not one whose assertions were edited or judged.
+
+Of any other round that is not complete, it reads only the replies that have left no trace. So
+that deleting a reply's rows from a file leaves one, the recipe lists such replies as `read`.
 """
 
 import hashlib
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from dataclasses import asdict, astuple, dataclass, field, replace
 from typing import Any
 
+from folkways.errors import InputError
 from folkways.graph.model import Assertion, Edge, Graph, Merge, Reject
-from folkways.graph.plan import Plan
+from folkways.graph.plan import Plan, subtopic_entries
 from folkways.graph.taxonomy import Subtopic
 
 FAILED_CALL, EMPTY_REPLY = UNANSWERED = "failed call", "empty reply"
@@ -36,7 +41,15 @@ class Growth:
     drafts: set[str] = field(default_factory=set)
     """The keys of the replies in the round that was paused."""
 
+    def __post_init__(self) -> None:
+        self._rounds_at_start = dict(self.rounds)
+
     def added_to(self, graph: Graph) -> Graph:
+        if any(complete_rounds(graph, one.name) < n for one, n in self._rounds_at_start.items()):
+            raise InputError(
+                f"The graph {graph.name!r} was replaced or removed while this ran, so nothing was "
+                "added to it. Repeat the command: the replies are kept."
+            )
         graph = without_drafts(graph, among=self.replies)
         read = replies_read(graph)
         assertions = {assertion.edge: assertion for assertion in graph.assertions}
@@ -53,6 +66,8 @@ class Growth:
         )
         entries = self._entries(graph)
         grown.recipe = asdict(self.plan.recipe) | {"subtopics": entries}
+        if deleted := _listed_as_read(graph):
+            grown.recipe["read"] = sorted(deleted)
         drafts = _drafts(graph) | _digests(grown, self.drafts - read)
         if drafts and any(entry.get("rounds", 0) <= entry["depth"] for entry in entries):
             grown.recipe["draft"] = drafts
@@ -77,10 +92,9 @@ def hold(assertions: dict[Edge, Assertion], assertion: Assertion) -> bool:
     return first is assertion
 
 
-def complete_rounds(graph: Graph, subtopic: Subtopic) -> int:
+def complete_rounds(graph: Graph, name: str) -> int:
     """Where the recipe does not say, the last round that left a trace may have been paused."""
-    name = subtopic.name
-    entry = next((e for e in graph.recipe.get("subtopics", ()) if e["name"] == name), {"rounds": 0})
+    entry = next((e for e in subtopic_entries(graph) or () if e["name"] == name), {"rounds": 0})
     if "rounds" in entry:
         return int(entry["rounds"])
     last = max((a.round for a in graph.assertions if a.subtopic == name), default=0)
@@ -91,7 +105,52 @@ def complete_rounds(graph: Graph, subtopic: Subtopic) -> int:
 def replies_read(graph: Graph) -> set[str]:
     """The keys of the replies that the graph has taken in."""
     rejected = (reject.reply for reject in graph.rejects if reject.reason not in UNANSWERED)
-    return {*(assertion.reply for assertion in graph.assertions), *rejected, *_drafts(graph)}
+    held = (assertion.reply for assertion in graph.assertions)
+    return {*held, *rejected, *_drafts(graph), *_listed_as_read(graph)}
+
+
+def recipe_to_edit(graph: Graph) -> dict[str, Any]:
+    """The recipe for a file, from which any row may be deleted."""
+    rounds = {e["name"]: complete_rounds(graph, e["name"]) for e in subtopic_entries(graph) or ()}
+    open_ = {a.reply for a in graph.assertions if a.round >= rounds.get(a.subtopic, math.inf)}
+    return _with_read(graph.recipe, (open_ - {"", *_drafts(graph)}) | _listed_as_read(graph))
+
+
+def recipe_once_edited(graph: Graph) -> dict[str, Any]:
+    """Less the replies that the graph's own assertions show to be read."""
+    return _with_read(graph.recipe, _listed_as_read(graph) - {a.reply for a in graph.assertions})
+
+
+def inherit_recipe(graph: Graph, old: Graph) -> None:
+    """Let a file that holds no recipe grow on like the graph that it was exported from.
+
+    It may be an older export, so a round of which it has nothing is open to be drawn again.
+    """
+    entries = subtopic_entries(old)
+    if graph.recipe or entries is None or not (replies_read(graph) & replies_read(old)) - {""}:
+        return
+    reached: defaultdict[str, int] = defaultdict(int)
+    for one in graph.assertions:
+        for name in (one.subtopic, *one.also_in):
+            reached[name] = max(reached[name], one.round + 1)
+    lost = [one for one in old.assertions if one.round >= reached[one.subtopic]]
+    shortened, gone = {one.subtopic for one in lost}, {one.reply for one in lost}
+    recipe = recipe_to_edit(old)
+    graph.recipe = recipe | {
+        "subtopics": [
+            entry | {"rounds": min(reached[name], complete_rounds(old, name))}
+            if (name := entry["name"]) in shortened
+            else entry
+            for entry in entries
+        ]
+    }
+    if drafts := _drafts(old):
+        graph.recipe["draft"] = {key: drafts[key] for key in drafts if key not in gone}
+    graph.recipe = _with_read(graph.recipe, _listed_as_read(graph) - gone)
+    graph.recipe = recipe_once_edited(graph)
+    kept = [r for r in old.rejects if r.subtopic not in shortened or r.round < reached[r.subtopic]]
+    known = set(kept)
+    graph.rejects = [*kept, *(reject for reject in graph.rejects if reject not in known)]
 
 
 def without_drafts(graph: Graph, *, among: Set[str] | None = None) -> Graph:
@@ -113,6 +172,16 @@ def without_drafts(graph: Graph, *, among: Set[str] | None = None) -> Graph:
 def _drafts(graph: Graph) -> dict[str, str]:
     drafts = graph.recipe.get("draft")
     return drafts if isinstance(drafts, dict) else {}
+
+
+def _listed_as_read(graph: Graph) -> set[str]:
+    keys = graph.recipe.get("read")
+    return set(map(str, keys)) if isinstance(keys, list) else set()
+
+
+def _with_read(recipe: dict[str, Any], keys: Set[str]) -> dict[str, Any]:
+    rest = {name: value for name, value in recipe.items() if name != "read"}
+    return rest | {"read": sorted(keys)} if keys else rest
 
 
 def _digests(graph: Graph, replies: Iterable[str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from folkways.cultures import Culture
 from folkways.errors import InputError, unknown_name
@@ -67,8 +68,7 @@ class Plan:
                 f"The graph {graph.name!r} is about {graph.culture.name}, in {graph.language!r}. "
                 f"Name {ways}"
             )
-        entries = graph.recipe.get("subtopics")  # a file may hold any recipe, or none
-        if not (isinstance(entries, list) and all(map(_is_entry, entries))):
+        if subtopic_entries(graph) is None:
             raise InputError(
                 f"The graph {graph.name!r} was imported without its recipe, so extraction cannot "
                 f"add to it. Name {ways}"
@@ -83,6 +83,12 @@ class Plan:
                 f"The graph {graph.name!r} was made with other settings: {', '.join(changed)}. "
                 f"Use those to add to it, name {ways}"
             )
+
+
+def subtopic_entries(graph: Graph) -> list[dict[str, Any]] | None:
+    """Those of its recipe, if they are usable. A file may hold any recipe, or none."""
+    entries = graph.recipe.get("subtopics")
+    return entries if isinstance(entries, list) and all(map(_is_entry, entries)) else None
 
 
 def _is_entry(entry: object) -> bool:

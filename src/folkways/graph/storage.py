@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -129,15 +129,13 @@ def load_vetoes(db: Database, name: str) -> dict[Edge, tuple[str, ...]]:
     return vetoes
 
 
-def replace_vetoes(db: Database, study: str, edges: Mapping[str, Iterable[Edge]]) -> list[str]:
-    """Set a study's vetoes, by graph. It gives the graph of each veto that the study had before."""
+def replace_vetoes(db: Database, study: str, name: str, edges: Iterable[Edge]) -> int:
+    """Set a study's vetoes in a graph. It gives the number that the study had there before."""
     with db.transaction() as connection:
-        before = db.query("SELECT graph FROM vetoes WHERE study = ?", [study])
-        connection.execute("DELETE FROM vetoes WHERE study = ?", [study])
-        for name, own in edges.items():
-            _require(db, name)
-            connection.executemany(ADD_VETO, ((name, *edge, study) for edge in own))
-    return [row["graph"] for row in before]
+        _require(db, name)
+        old = connection.execute("DELETE FROM vetoes WHERE study = ? AND graph = ?", [study, name])
+        connection.executemany(ADD_VETO, ((name, *edge, study) for edge in edges))
+    return old.rowcount
 
 
 def delete_graph(db: Database, name: str) -> None:

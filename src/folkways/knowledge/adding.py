@@ -66,8 +66,9 @@ def add(
         with catalogue.all_or_nothing() as connection:
             is_new, name = _name(connection, kind, origin, name)
             filing = catalogue.filing(name, origin).under(Filing(licence, culture))
+            fallback = filing.fallback or kind.licence
             documents = (
-                replace(document, licence=filing.licence or document.licence or kind.licence)
+                replace(document, licence=filing.licence or document.licence or fallback)
                 for file in files
                 for document in kind.read(file, cultures, culture=filing.culture, skip=tally.skip)
             )

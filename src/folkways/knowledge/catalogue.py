@@ -47,10 +47,14 @@ class Filing:
 
     licence: str | None = None
     culture: Culture | None = None
+    fallback: str = ""
+    """For documents with no licence of their own, where it is not known whether one was given."""
 
     def under(self, newer: "Filing") -> "Filing":
-        licence = self.licence if newer.licence is None else newer.licence
-        return Filing(licence, newer.culture or self.culture)
+        culture = newer.culture or self.culture
+        if newer.licence is None:
+            return Filing(self.licence, culture, self.fallback)
+        return Filing(newer.licence, culture)
 
 
 class Catalogue:
@@ -76,18 +80,19 @@ class Catalogue:
             self._db.query("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def filing(self, source: str, origin: str) -> Filing:
-        """As it was given before. Another file under the same name is not of the same culture."""
-        if not (rows := self._db.query("SELECT origin FROM sources WHERE name = ?", [source])):
+        """As it was given before. Another file under the same name starts afresh."""
+        if not self._db.query(
+            "SELECT 1 FROM sources WHERE (name, origin) = (?, ?)", [source, origin]
+        ):
             return Filing()
         if kept := self._db.setting(f"filing of {source}"):
-            licence, culture = json.loads(kept)
-            is_same = culture and rows[0]["origin"] == origin
-            return Filing(licence, Culture(*culture) if is_same else None)
+            licence, culture, fallback = json.loads(kept)
+            return Filing(licence, culture and Culture(*culture), fallback)
         # With no record, a licence that all of its documents share was most likely given.
         licences = self._db.query(
             f"SELECT DISTINCT licence FROM ({DOCUMENTS} WHERE source = ?)", [source]
         )
-        return Filing(licences[0][0] if len(licences) == 1 else None)
+        return Filing(fallback=licences[0][0] if len(licences) == 1 else "")
 
     def keep_filing(self, source: str, filing: Filing) -> None:
         self._db.set(f"filing of {source}", json.dumps(astuple(filing)))

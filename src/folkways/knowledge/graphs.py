@@ -11,7 +11,7 @@ from folkways.errors import InputError, unknown_name
 from folkways.files import protect
 from folkways.graph import storage
 from folkways.graph.exchange import read_graphs, write_graphs
-from folkways.graph.growth import Growth, replies_read
+from folkways.graph.growth import Growth, inherit_recipe
 from folkways.graph.model import Assertion, Edge, Graph, Verdict
 from folkways.graph.paths import MAX_PATHS, GraphPath, by_subtopic, find_paths, sample_paths
 from folkways.graph.plan import Plan
@@ -99,17 +99,19 @@ class Graphs:
             storage.delete_graph(self._db, name)
             self._kb.replace(source_of(name), ())
 
-    def veto(self, study: str, edges: Mapping[str, Iterable[Edge]]) -> int:
+    def veto(self, study: str, edges: Mapping[str, Sequence[Edge]]) -> int:
         """Keep these assertions of each graph out of grounding, on the word of a study's raters.
 
-        It lifts that study's earlier vetoes, and gives their number.
+        It lifts that study's earlier vetoes in these graphs, and gives their number.
         """
         with self._db.transaction():
-            earlier = storage.replace_vetoes(self._db, study, edges)
-            for name in {*earlier, *edges}:
-                self._store(self.load(name))
+            lifted = 0
+            for name, own in edges.items():
+                lifted += (before := storage.replace_vetoes(self._db, study, name, own))
+                if before or own:
+                    self._store(self.load(name))
         self._kb.index_if_small()
-        return len(earlier)
+        return lifted
 
     def narrator(self, graph: Graph) -> Narrator:
         """What puts the graph's assertions and paths into words."""
@@ -273,11 +275,18 @@ class Graphs:
 
 
 def _inherit(graph: Graph, old: Graph) -> None:
-    """What a file has none of, because its format or its age leaves that out, is not lost."""
-    if not graph.verdicts:
-        graph.add_verdicts(old.verdicts)
-    if not graph.recipe and (replies_read(graph) & replies_read(old)) - {""}:
-        graph.recipe, graph.rejects = old.recipe, [*old.rejects, *graph.rejects]
+    """What a file lacks, because its format or its age leaves that out, is not lost."""
+    inherit_recipe(graph, old)
+    struck, own, graph.verdicts = graph.fallen, graph.verdicts, {}
+    graph.add_verdicts(old.verdicts)
+    graph.add_verdicts(own)
+    edges = {assertion.edge for assertion in graph.assertions}
+    if kept := len(((graph.fallen | old.vetoes.keys()) & edges) - struck):
+        log.warning(
+            "Assertions of %r that stay struck, though the file does not say so: %d. To overrule "
+            'a verdict, set its status to "supported". `study reject --undo` lifts vetoes.',
+            *(graph.name, kept),
+        )
 
 
 def _name(prefix: str, graph: Graph) -> str:

@@ -19,7 +19,7 @@ from folkways.models.replies import strip_reasoning
 
 # The patterns for what precedes a mention match backwards from it, which is what (?r) asks for.
 LEAD_IN = r"(?:<fillers>|[ :,=\-–—]){0,16}\Z"
-OPENING = r"^(?:<cues>|<fillers>|final|correct|[ :=\-–—•\n]){0,16}\Z"
+OPENING = r"^(?:<cues>|<fillers>|final|correct|json|[ :=\-–—•\n]){0,16}\Z"
 CLAUSE_BREAK = r"(?r)[.,;!?\n—]| - |(?<!(?:wrong|incorrect) \w+ ?):|<turns>"
 
 
@@ -190,9 +190,22 @@ def _opening(text: str, first: Mention, claims: Sequence[Claim]) -> frozenset[st
     lead = before(text, first.start)
     if claims[0].stance < Stance.OPENS_WITH or not says(OPENING, lead):
         return frozenset()
+    rest = text[first.end :]
+    if text[first.start :] == "a" or _heads_a_point(text, first, claims[0]):
+        return frozenset()
+    if claims[0].stance < Stance.PRAISES and says("<deliberations>", rest.lower()):
+        return frozenset()
     # The last words may be half of anything: "leaving 2" of "leaving 20 euros".
     whole = [claims[0], *(claim for claim in claims[1:] if says(r"\w", text[claim.end :]))]
     return claims[0].keys if _chosen(text, whole) == claims[0].keys else frozenset()
+
+
+def _heads_a_point(text: str, first: Mention, claim: Claim) -> bool:
+    """As "1: Understand the story" does, or "Option A: tea" in a walk through the options."""
+    if claim.stance >= Stance.PRAISES or not after(text, first.end).startswith(":"):
+        return False
+    is_bare_number = text[first.start : first.end].isdecimal() and claim.end == first.end
+    return is_bare_number or before(text, first.start).endswith("option")
 
 
 def _is_unsettled(text: str, claim: Claim) -> bool:

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -153,11 +152,14 @@ class Studies:
         study = self.load(name)
         work = self._work(study)
         finished = [task for own, tasks in work if own.status == Status.FINISHED for task in tasks]
-        vetoes = list(find_vetoes(study, self._store.items(study), finished, by_any=by_any))
+        items = self._store.items(study)
+        vetoes = list(find_vetoes(study, items, finished, by_any=by_any))
         for gone in {veto.graph for veto in vetoes} - set(self._graphs.names()):
             log.warning("The graph %r is no longer here, so nothing is kept out of it.", gone)
             vetoes = [veto for veto in vetoes if veto.graph != gone]
-        edges: dict[str, list[Edge]] = defaultdict(list)
+        # An imported graph may hold the vetoes of another study that had this name.
+        rated = {item.graph for item in items.values()}.intersection(self._graphs.names())
+        edges: dict[str, list[Edge]] = {graph: [] for graph in rated}
         for veto in vetoes:
             edges[veto.graph] += veto.edges
         self._graphs.veto(name, edges)
@@ -165,7 +167,7 @@ class Studies:
 
     def restore(self, name: str) -> int:
         """Undo `reject`, even if the study is gone. It gives the number of vetoes lifted."""
-        if not (lifted := self._graphs.veto(name, {})):
+        if not (lifted := self._graphs.veto(name, dict.fromkeys(self._graphs.names(), ()))):
             self.load(name)  # a misspelt name is an error
         return lifted
 

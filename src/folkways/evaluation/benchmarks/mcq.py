@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -22,9 +23,10 @@ ALIASES = {
     "choices": "options",
     "lang": "language",
 }
-OPTION_COLUMN = re.compile(r"(?:option|choice|answer)?\(?([a-z]|[1-9])[.)]?")
+OPTION_COLUMN = re.compile(r"(?:option|choice|answer)?\(?([a-z]|[0-9]{1,2})[.)]?")
 SEPARATORS = (r"[\r\n]+", r"\|", r"[;；؛]")  # not the comma, which so many options hold
 QUOTED = re.compile(r"""["“„«‘'](.*)["”“»’']""", re.DOTALL)
+IN_QUOTES = re.compile(r"""["“„«]([^"“”„«»]+)["”“»]""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,16 +48,17 @@ class OwnQuestions(Benchmark):
 def _item(row: Row, number: int, reading: Reading) -> Item:
     name, question = row.text("id") if "id" in row else str(number), row.text("question")
     options = _listed(row) if "options" in row else _in_columns(row)
-    answer = _answer(row, options)
-    if "options" not in row:  # the prompt asks for a letter, even if the columns are numbered
-        letters = dict(zip(options, ascii_uppercase, strict=False))
-        options, answer = (
-            dict(zip(letters.values(), options.values(), strict=True)),
-            letters[answer],
-        )
+    if "options" in row:
+        answer = _answer(row, options)
+    else:  # the prompt asks for a letter, even if the columns are numbered
+        labels, options = options, as_options(list(options.values()), row, "options")
+        letters = dict(zip(labels, options, strict=True))
+        is_letter = row.text("answer").strip("(). ").upper() in options
+        answer = _answer(row, options) if is_letter else letters[_answer(row, labels)]
     try:
         culture, cultures = reading.place(row.text("culture", ""))
-        language = require_language(row.text("language", guess_language(question)))
+        likely = reading.cultures.language(cultures[0]) if cultures else "en"
+        language = require_language(row.text("language", guess_language(question, likely=likely)))
     except InputError as error:
         raise row.error(str(error)) from error
     return Item(
@@ -78,14 +81,23 @@ def _listed(row: Row) -> dict[str, str]:
     try:
         return read_options(row, "options")
     except InputError:
-        text = row["options"].strip() if isinstance(row["options"], str) else ""
-        is_bracketed = text[:1] + text[-1:] == "[]"
-        for separator in SEPARATORS:
-            parts = re.split(separator, (text[1:-1] if is_bracketed else text).strip().rstrip(";|"))
-            # Broken JSON is no list of this kind, though its text may hold a separator.
-            if len(parts) > 1 and not re.search(r"""["”']\s*,\s*["“']""", text):
-                return as_options([_unquoted(part.strip()) for part in parts], row, "options")
+        if isinstance(row["options"], str) and (typed := _typed_list(row["options"].strip())):
+            return as_options(typed, row, "options")
         raise
+
+
+def _typed_list(text: str) -> list[str]:
+    is_bracketed = text[:1] + text[-1:] == "[]"
+    text = (text[1:-1] if is_bracketed else text).strip().rstrip(";|")
+    if re.fullmatch(r"#(?:[\s,;；؛|]+#)+", IN_QUOTES.sub("#", text)):
+        return IN_QUOTES.findall(text)
+    # In brackets, or between quotes, a comma may be what parts the options.
+    if (is_bracketed and "," in text) or re.search(r"""["”']\s*,\s*["“']""", text):
+        return []
+    for separator in SEPARATORS:
+        if len(parts := re.split(separator, text)) > 1:
+            return [_unquoted(part.strip()) for part in parts]
+    return []
 
 
 def _unquoted(text: str) -> str:
@@ -96,17 +108,18 @@ def _in_columns(row: Row) -> dict[str, str]:
     """From columns such as A, B and C, or option_1 and option_2. The last may be left empty."""
     matches = {column: OPTION_COLUMN.fullmatch(column_key(column)) for column in row}
     texts = {match[1].upper(): row.text(column, "") for column, match in matches.items() if match}
-    options = {}
-    for label in ascii_uppercase if "A" in texts else "123456789":
-        if label not in texts:
-            break
-        options[label] = texts[label]
+    numbers = [str(number) for number in range(0 if "0" in texts else 1, 100)]
+    labels = list(ascii_uppercase) if "A" in texts else numbers
+    options = {label: texts[label] for label in takewhile(texts.__contains__, labels)}
     if len(options) < 2:
         raise row.error(
             "there is no column 'options', and no column for each option, such as A, B and C. "
             f"Columns found: {', '.join(repr(column[:40]) for column in list(row)[:30])}."
         )
-    while len(options) > 2 and not options[last := max(options)]:
+    gap, *beyond = [*labels, ""][len(options) : len(options) + 4]
+    if stray := next(filter(texts.get, beyond), None):
+        raise row.error(f"there is a column for option {stray}, and none for option {gap}.")
+    while len(options) > 2 and not options[last := list(options)[-1]]:
         del options[last]
     return as_options(options, row, "options")
 

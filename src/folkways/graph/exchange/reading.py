@@ -15,7 +15,7 @@ from folkways.cultures.languages import guess_language, in_script, require_langu
 from folkways.cultures.words import normalised
 from folkways.errors import InputError
 from folkways.files import Row, read_table
-from folkways.graph.growth import hold
+from folkways.graph.growth import hold, recipe_once_edited
 from folkways.graph.model import RELATIONS, Assertion, Edge, Graph, Merge, Reject, Step, Verdict
 
 log = logging.getLogger(__name__)
@@ -128,6 +128,7 @@ class _Draft:
     def finish(self) -> Graph:
         graph = self._graph
         graph.assertions = list(self._assertions.values())
+        graph.recipe = recipe_once_edited(graph)
         graph.merges = _in_order(self._merges)
         graph.rejects = _in_order(self._rejects) + [reject for _, reject in self._unusable]
         if self._unusable:

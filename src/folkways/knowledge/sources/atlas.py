@@ -1,6 +1,7 @@
 """CultureAtlas: pages nested under country, topic and subtopic, or a table of statements."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -12,7 +13,7 @@ from folkways.files.encodings import decoded
 from folkways.files.json_values import json_of
 from folkways.files.limits import MAX_NESTING, nested_too_deeply
 from folkways.files.pickles import plain_pickle
-from folkways.files.rows import Columns, as_text
+from folkways.files.rows import Columns, Row, as_text
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources.source import Reading, tidy
 
@@ -38,10 +39,7 @@ def read_cultureatlas(reading: Reading) -> Iterator[Document]:
     files = tables()
     if (first := next(files, None)) or not summaries:
         for _, row in reading.rows(_TABLE, chain([first] if first else [], files)):
-            listed = row["text"]
-            for text in (
-                map(as_text, listed) if isinstance(listed, list) else [row.text("text", "")]
-            ):
+            for text in _statements(row):
                 yield Document(
                     text=text,
                     cultures=reading.filed_under(row.text("culture", ""), text),
@@ -49,6 +47,13 @@ def read_cultureatlas(reading: Reading) -> Iterator[Document]:
                     topic=row.text("topic", ""),
                 )
     yield from summaries.values()
+
+
+def _statements(row: Row) -> list[str]:
+    with suppress(InputError):
+        if row.text("text", "").startswith("["):
+            return list(map(as_text, row.nested("text")))
+    return [row.text("text", "")]
 
 
 def _is_pickle(file: Member) -> bool:

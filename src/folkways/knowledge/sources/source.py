@@ -41,7 +41,12 @@ class Reading:
         self, columns: Columns, files: Iterable[Member] | None = None
     ) -> Iterator[tuple[Member, Row]]:
         """Each row, with its file, of the tables that have the columns."""
-        return table_rows(self._tables(columns, files or self.files()), str(self.path), columns)
+        tables = self._tables(columns, files or self.files())
+        for file, row in table_rows(tables, str(self.path), columns):
+            if row.hidden:  # whoever hid it would not want it shown in an answer
+                self.skip("hidden row")
+            else:
+                yield file, row
 
     def filed_under(self, label: str, text: str = "") -> tuple[Culture, ...]:
         """The cultures of an entry: those of its label, else the user's, else any in its text."""

@@ -1,8 +1,9 @@
 """A plain table: a row for each document."""
 
+import re
 from collections.abc import Iterator
 
-from folkways.cultures import CULTURE_ALIASES
+from folkways.cultures import CULTURE_ALIASES, Culture, Cultures
 from folkways.cultures.languages import guess_language, require_language
 from folkways.errors import InputError
 from folkways.files import Row
@@ -17,6 +18,8 @@ _ALIASES = {
     "url": "address",
     "title": "topic",
 }
+_PLACE_COLUMN = re.compile(r"countr|\bnation|cultur|region|locale|location|place", re.IGNORECASE)
+_NAME_LENGTHS = range(4, 41)  # a shorter cell may be any code, such as a language's
 
 
 def read_plain_table(reading: Reading) -> Iterator[Document]:
@@ -29,11 +32,7 @@ def _document(row: Row, reading: Reading, *, address: str) -> Document:
     if isinstance(row["text"], list | dict):
         raise row.error("'text' should be text, not a list or a map.")
     text = row.text("text", "")
-    listed = row.get("culture")
-    labels = (
-        listed if isinstance(listed, list) and listed else [row.text("culture", "").strip("[]")]
-    )
-    cultures = [one for label in labels for one in reading.filed_under(str(label), text)]
+    cultures = [one for label in _labels(row, reading) for one in reading.filed_under(label, text)]
     is_stereotype = row.text("kind", "").lower() in ("stereotype", "stereotypes")
     return Document(
         text=text,
@@ -44,6 +43,31 @@ def _document(row: Row, reading: Reading, *, address: str) -> Document:
         address=row.text("address", address),
         topic=row.text("attribute" if is_stereotype else "topic", ""),
     )
+
+
+def _labels(row: Row, reading: Reading) -> list[str]:
+    for column in ("culture", *CULTURE_ALIASES):
+        if isinstance(listed := row.get(column), list) and listed:
+            return list(map(str, listed))
+        if column in row and (label := row.text(column, "").strip("[]")):
+            return [label]
+    if given := reading.culture:
+        _refuse_another_country(row, given, reading.cultures)
+    return [""]
+
+
+def _refuse_another_country(row: Row, given: Culture, cultures: Cultures) -> None:
+    """A column such as `Region` may hold each row's culture, or may only add detail."""
+    country = (given.parent or given.code).partition("-")[0]
+    for column in filter(_PLACE_COLUMN.search, row):
+        if len(cell := row.text(column, "")) not in _NAME_LENGTHS:
+            continue
+        codes = {one.code for one in cultures.resolve(cell, within=country)}
+        if codes and country not in codes and all(len(code) == 2 for code in codes):
+            raise row.error(
+                f"{column!r} is {cell!r}, but the row would be filed under {given.name}. Rename "
+                "that column to 'culture' to file rows by it, or to 'detail' to have it ignored."
+            )
 
 
 def _language(row: Row) -> str:
