@@ -18,7 +18,8 @@ def test_failures_are_counted_apart_and_stay_in_n():
     analysis = analysed(answers("ABD?_!", "ABCAAB"))
     [result] = analysis.results
     assert (result.n, result.accuracy) == (6, pytest.approx(2 / 6))
-    assert result.counts == {"right": 2, "wrong": 1, "unparsed": 1, "empty": 1, "failed": 1}
+    failures = {"unparsed": 1, "truncated": 0, "empty": 1, "failed": 1}
+    assert result.counts == {"right": 2, "wrong": 1, **failures}
     assert (result.best_constant.answer, result.best_constant.share) == ("A", 0.5)
     assert result.spread == {"A": 1, "B": 1, "C": 0, "D": 1}
     assert "1 unparsed, 1 empty, 1 failed of 6" in analysis.warnings[-1]

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 
 import pytest
-from loopback import Response, completion, error, prompt_of, requests
+from loopback import Response, completion, error, requests
 
 from folkways import InputError, Limits, Paused, Workspace
 
@@ -19,7 +19,7 @@ def bill(caller, server):
         costs = []
 
         def answer(body):
-            wanted = length_of(int(prompt_of(body)[1:]))
+            wanted = length_of(len(costs))  # by arrival, since threads may start in any order
             written = min(wanted, body.get("max_tokens", wanted)) if obeys_cap else wanted
             costs.append(10 * IN + written * OUT)
             usage = {"prompt_tokens": 10, "completion_tokens": written}
