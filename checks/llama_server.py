@@ -140,8 +140,10 @@ def test_evaluation_by_generation_reads_the_replies(cli, ws):
 
 
 def test_ask_streams_a_grounded_answer(cli, ws, url):
+    ws.ask("Say hello.", MODEL, base_url=url, strategy="vanilla")  # shows that it does not reason
     pieces = []
     answer = ws.ask(QUESTION, MODEL, base_url=url, max_tokens=24, on_text=pieces.append)
+    pieces = list(filter(None, pieces))
     assert len(pieces) > 1
     assert "".join(pieces).strip() == answer.text
     assert answer.usage.output_tokens >= len(pieces)

@@ -1,6 +1,7 @@
 """Carrying out one run. It is resumed by replay: what was answered comes from the cache."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -45,6 +46,7 @@ class Job:
         self._troubles = Remarks()
         self._to_judge: list[Record] = []
         self._unsaved = Usage()
+        self._counting = threading.Lock()
 
     @contextmanager
     def kept(self, planned: int) -> Iterator[None]:
@@ -153,10 +155,16 @@ class Job:
 
     def _spend(self, usage: Usage) -> None:
         """Replies from the cache come too fast to be written down one by one."""
-        self._unsaved += usage
         if usage.calls:
+            self._store.spend(self.run.id, usage + self._take_unsaved())
+        else:
+            with self._counting:
+                self._unsaved += usage
+
+    def _take_unsaved(self) -> Usage:
+        with self._counting:
             unsaved, self._unsaved = self._unsaved, Usage()
-            self._store.spend(self.run.id, unsaved)
+        return unsaved
 
     def _note_refused_temperature(self, callers: Sequence[Caller]) -> None:
         """Its settings must not claim a temperature that no model used."""
@@ -168,7 +176,7 @@ class Job:
             self.run = replace(self.run, settings={**self.run.settings, "temperature": None})
 
     def _close(self, planned: int) -> None:
-        self._store.spend(self.run.id, self._unsaved)
+        self._store.spend(self.run.id, self._take_unsaved())
         self._note_refused_temperature(self._calls.of([*self.run.models, self.run.judge]))
         results = self._store.results(self.run)
         self.run = replace(

@@ -52,23 +52,25 @@ class Budget:
         self._queue: deque[object] = deque()
         self._changed = threading.Condition()
 
-    def record(self, usage: Usage) -> None:
+    def record(self, usage: Usage, *, releasing: Sequence[float] = ()) -> None:
         with self._changed:
             self.usage += usage
             if usage.cost is not None and (usage.cost or usage.output_tokens):
                 self._dearest = max(self._dearest or 0, usage.cost / max(usage.calls, 1))
-            if self._on_spend:
-                self._on_spend(usage)
+            for reserve in releasing:
+                self._reserves.remove(reserve)
+            self._changed.notify_all()
+        if on_spend := self._on_spend:  # outside the lock, since it may wait for the database
+            on_spend(usage)
 
     @contextmanager
     def reporting_to(self, on_spend: Callable[[Usage], None]) -> Iterator[None]:
-        """Have `on_spend` hear of each usage as it is recorded, from one thread at a time."""
+        """Have `on_spend` hear of each usage as it is recorded, from any thread."""
         self._on_spend = on_spend
         try:
             yield
         finally:
-            with self._changed:
-                self._on_spend = None
+            self._on_spend = None
 
     @contextmanager
     def admit(self, requests: Sequence[Request], tariff: Tariff | None) -> Iterator[Allowance]:
@@ -84,13 +86,10 @@ class Budget:
         try:
             yield allowance
         finally:
-            with self._changed:
-                for reserve in reserves:
-                    self._reserves.remove(reserve)
-                if allowance.timed_out:
+            if allowance.timed_out:
+                with self._changed:
                     self._forfeited += sum(reserves)
-                self._changed.notify_all()
-                self.record(allowance.spent)
+            self.record(allowance.spent, releasing=reserves)
 
     def out_of_money(self) -> Paused:
         unknown = ", counting the most that calls which timed out may have cost"

@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -87,6 +87,7 @@ class Caller:
         self.keep_web = keep_web
         """Whether replies that rest on the provider's own web search may be cached."""
         self.quirks = Quirks(db, model.name, model.endpoint)
+        self._db = db
         self._caches = cache
         self._cache = ReplyCache(db, model)
         self._budget = budget or Budget(limits)  # a run with several models shares one
@@ -209,24 +210,27 @@ class Caller:
                 if result := self._batch.reply(key, request):
                     self._budget.record(_usage(result))
                 outcomes[key] = self._keep(key, request, result or CallError(PENDING))
-        while waiting := [key for key in missing if key not in outcomes]:
-            results = self._pay_for([missing[key] for key in waiting], halt, on_text)
-            for key, result in zip(waiting, results, strict=False):
-                outcomes[key] = self._keep(key, missing[key], result)
+        while waiting := {key: missing[key] for key in missing if key not in outcomes}:
+            outcomes |= self._pay_for(waiting, halt, on_text)
         return [outcomes[key] for key in keys]
 
     def _pay_for(
-        self, requests: list[Request], halt: Halt, on_text: OnText | None
-    ) -> list[Reply | CallError]:
-        """The results of as many of the requests, from the first, as the budget admits at once."""
-        with self._budget.admit(requests, self.tariff) as allowance:
+        self, waiting: dict[str, Request], halt: Halt, on_text: OnText | None
+    ) -> dict[str, Outcome]:
+        """Those of as many of the requests, from the first, as the budget admits at once."""
+        requests = list(waiting.values())
+        with ExitStack() as saving, self._budget.admit(requests, self.tariff) as allowance:
             call = partial(self._call, halt=halt, on_text=on_text)
             results = [*map(self._priced, _spend(allowance, requests, call))]
             allowance.spent = sum(map(_usage, results), Usage())
             allowance.timed_out = isinstance(results[0], Stalled)
-        if isinstance(results[0], Reply) and allowance.has_cut(results[0]):
-            raise self._budget.out_of_money()  # it is no answer to the request as that was made
-        return results
+            if not (isinstance(results[0], Reply) and allowance.has_cut(results[0])):
+                # It outlasts the allowance, so that a reply and its cost are one write.
+                if self._may_keep(requests[0]):
+                    saving.enter_context(self._db.transaction())
+                paid = zip(waiting, results, strict=False)
+                return {key: self._keep(key, waiting[key], result) for key, result in paid}
+        raise self._budget.out_of_money()  # a reply that it cut is no answer to the request
 
     def _call(
         self, requests: list[Request], halt: Halt, on_text: OnText | None
