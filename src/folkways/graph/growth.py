@@ -65,9 +65,8 @@ class Growth:
             rejects=[*rejects, *(r for r in self.rejects if r.reply not in read)],
         )
         entries = self._entries(graph)
-        grown.recipe = asdict(self.plan.recipe) | {"subtopics": entries}
-        if deleted := _listed_as_read(graph):
-            grown.recipe["read"] = sorted(deleted)
+        recipe = asdict(self.plan.recipe) | {"subtopics": entries}
+        grown.recipe = _with_read(recipe, _listed_as_read(graph))
         drafts = _drafts(graph) | _digests(grown, self.drafts - read)
         if drafts and any(entry.get("rounds", 0) <= entry["depth"] for entry in entries):
             grown.recipe["draft"] = drafts
@@ -111,9 +110,7 @@ def replies_read(graph: Graph) -> set[str]:
 
 def recipe_to_edit(graph: Graph) -> dict[str, Any]:
     """The recipe for a file, from which any row may be deleted."""
-    rounds = {e["name"]: complete_rounds(graph, e["name"]) for e in subtopic_entries(graph) or ()}
-    open_ = {a.reply for a in graph.assertions if a.round >= rounds.get(a.subtopic, math.inf)}
-    return _with_read(graph.recipe, (open_ - {"", *_drafts(graph)}) | _listed_as_read(graph))
+    return _with_read(graph.recipe, _to_list_as_read(graph))
 
 
 def recipe_once_edited(graph: Graph) -> dict[str, Any]:
@@ -135,8 +132,7 @@ def inherit_recipe(graph: Graph, old: Graph) -> None:
             reached[name] = max(reached[name], one.round + 1)
     lost = [one for one in old.assertions if one.round >= reached[one.subtopic]]
     shortened, gone = {one.subtopic for one in lost}, {one.reply for one in lost}
-    recipe = recipe_to_edit(old)
-    graph.recipe = recipe | {
+    recipe = old.recipe | {
         "subtopics": [
             entry | {"rounds": min(reached[name], complete_rounds(old, name))}
             if (name := entry["name"]) in shortened
@@ -145,9 +141,9 @@ def inherit_recipe(graph: Graph, old: Graph) -> None:
         ]
     }
     if drafts := _drafts(old):
-        graph.recipe["draft"] = {key: drafts[key] for key in drafts if key not in gone}
-    graph.recipe = _with_read(graph.recipe, _listed_as_read(graph) - gone)
-    graph.recipe = recipe_once_edited(graph)
+        recipe["draft"] = {key: drafts[key] for key in drafts if key not in gone}
+    held = {one.reply for one in graph.assertions}
+    graph.recipe = _with_read(recipe, _to_list_as_read(old) - gone - held)
     kept = [r for r in old.rejects if r.subtopic not in shortened or r.round < reached[r.subtopic]]
     known = set(kept)
     graph.rejects = [*kept, *(reject for reject in graph.rejects if reject not in known)]
@@ -177,6 +173,13 @@ def _drafts(graph: Graph) -> dict[str, str]:
 def _listed_as_read(graph: Graph) -> set[str]:
     keys = graph.recipe.get("read")
     return set(map(str, keys)) if isinstance(keys, list) else set()
+
+
+def _to_list_as_read(graph: Graph) -> set[str]:
+    """The replies that would be read again if nothing were left of them."""
+    rounds = {e["name"]: complete_rounds(graph, e["name"]) for e in subtopic_entries(graph) or ()}
+    open_ = {a.reply for a in graph.assertions if a.round >= rounds.get(a.subtopic, math.inf)}
+    return (open_ - {"", *_drafts(graph)}) | _listed_as_read(graph)
 
 
 def _with_read(recipe: dict[str, Any], keys: Set[str]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from folkways.errors import InputError, Paused
+from folkways.errors import CallError, InputError, Paused
 from folkways.models.chat import Reply, Request
 from folkways.models.limits import Limits, Usage
 from folkways.models.prices import Tariff
@@ -32,9 +32,9 @@ class Allowance:
     """For the holder to fill in, like `timed_out`."""
     timed_out: bool = False
 
-    def has_cut(self, reply: Reply) -> bool:
+    def has_cut(self, reply: Reply | CallError) -> bool:
         """Whether the cap ended this reply, and not a limit of the model's own far below it."""
-        if self.cap is None or reply.finish != "length":
+        if self.cap is None or isinstance(reply, CallError) or reply.finish != "length":
             return False
         return (reply.output_tokens or self.cap) > 0.9 * self.cap
 

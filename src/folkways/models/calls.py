@@ -224,7 +224,7 @@ class Caller:
             results = [*map(self._priced, _spend(allowance, requests, call))]
             allowance.spent = sum(map(_usage, results), Usage())
             allowance.timed_out = isinstance(results[0], Stalled)
-            if not (isinstance(results[0], Reply) and allowance.has_cut(results[0])):
+            if not allowance.has_cut(results[0]):
                 # It outlasts the allowance, so that a reply and its cost are one write.
                 if self._may_keep(requests[0]):
                     saving.enter_context(self._db.transaction())

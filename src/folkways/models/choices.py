@@ -190,22 +190,22 @@ def _opening(text: str, first: Mention, claims: Sequence[Claim]) -> frozenset[st
     lead = before(text, first.start)
     if claims[0].stance < Stance.OPENS_WITH or not says(OPENING, lead):
         return frozenset()
-    rest = text[first.end :]
-    if text[first.start :] == "a" or _heads_a_point(text, first, claims[0]):
-        return frozenset()
-    if claims[0].stance < Stance.PRAISES and says("<deliberations>", rest.lower()):
+    if text[first.start :] == "a" or _starts_reasoning(text, first, claims[0]):
         return frozenset()
     # The last words may be half of anything: "leaving 2" of "leaving 20 euros".
     whole = [claims[0], *(claim for claim in claims[1:] if says(r"\w", text[claim.end :]))]
     return claims[0].keys if _chosen(text, whole) == claims[0].keys else frozenset()
 
 
-def _heads_a_point(text: str, first: Mention, claim: Claim) -> bool:
+def _starts_reasoning(text: str, first: Mention, claim: Claim) -> bool:
     """As "1: Understand the story" does, or "Option A: tea" in a walk through the options."""
-    if claim.stance >= Stance.PRAISES or not after(text, first.end).startswith(":"):
+    if claim.stance >= Stance.PRAISES:
         return False
     is_bare_number = text[first.start : first.end].isdecimal() and claim.end == first.end
-    return is_bare_number or before(text, first.start).endswith("option")
+    is_heading = after(text, first.end).startswith(":") and (
+        is_bare_number or before(text, first.start).endswith("option")
+    )
+    return is_heading or says("<deliberations>", text[first.end :].lower())
 
 
 def _is_unsettled(text: str, claim: Claim) -> bool:

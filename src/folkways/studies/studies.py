@@ -154,11 +154,12 @@ class Studies:
         finished = [task for own, tasks in work if own.status == Status.FINISHED for task in tasks]
         items = self._store.items(study)
         vetoes = list(find_vetoes(study, items, finished, by_any=by_any))
-        for gone in {veto.graph for veto in vetoes} - set(self._graphs.names()):
+        present = set(self._graphs.names())
+        for gone in {veto.graph for veto in vetoes} - present:
             log.warning("The graph %r is no longer here, so nothing is kept out of it.", gone)
             vetoes = [veto for veto in vetoes if veto.graph != gone]
         # An imported graph may hold the vetoes of another study that had this name.
-        rated = {item.graph for item in items.values()}.intersection(self._graphs.names())
+        rated = {item.graph for item in items.values()} & present
         edges: dict[str, list[Edge]] = {graph: [] for graph in rated}
         for veto in vetoes:
             edges[veto.graph] += veto.edges

@@ -47,11 +47,12 @@ class OwnQuestions(Benchmark):
 
 def _item(row: Row, number: int, reading: Reading) -> Item:
     name, question = row.text("id") if "id" in row else str(number), row.text("question")
-    options = _listed(row) if "options" in row else _in_columns(row)
     if "options" in row:
+        options = _listed(row)
         answer = _answer(row, options)
     else:  # the prompt asks for a letter, even if the columns are numbered
-        labels, options = options, as_options(list(options.values()), row, "options")
+        labels = _in_columns(row)
+        options = as_options(list(labels.values()), row, "options")
         letters = dict(zip(labels, options, strict=True))
         is_letter = row.text("answer").strip("(). ").upper() in options
         answer = _answer(row, options) if is_letter else letters[_answer(row, labels)]
