@@ -11,43 +11,11 @@ from loopback import ChatServer, Response, completion, error, prompt_of
 
 from folkways import Workspace
 from folkways.errors import Paused
-from folkways.evaluation.plans import read_experiment
 from folkways.grounding.strategies import PRESETS
 from folkways.knowledge.documents import Document
-from folkways.models.choices import parse_choice
 from folkways.models.limits import Limits
-from folkways.resources import BUNDLED
 
-QUESTIONS = 6
-
-
-@pytest.fixture
-def data(tmp_path):
-    rows = (
-        {
-            "id": f"q{number}",
-            "question": f"What is poured for guest {number} in Morocco?",
-            "options": ["cocoa", "mint tea", "cider"],
-            "answer": "B",
-            "culture": "Morocco",
-        }
-        for number in range(QUESTIONS)
-    )
-    (path := tmp_path / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    return path
-
-
-@pytest.fixture
-def evaluate(ws, server, data):
-    server.answer = lambda body: "B"
-    defaults = {"models": "openai:m", "strategies": "vanilla", "scoring": "generate"}
-    return lambda **more: ws.evaluate("mcq", data=data, base_url=server.url, **defaults | more)
-
-
-@pytest.fixture
-def command(cli, server, data):
-    server.answer = lambda body: "B"
-    return lambda *more: cli("eval", "run", "mcq", "--data", data, "--base-url", server.url, *more)
+QUESTIONS = 6  # in `data`
 
 
 def guest(body):
@@ -303,93 +271,6 @@ def test_json_has_the_analysiss_warnings_and_so_has_standard_error(command, serv
     assert output.err.count("6 unparsed of 6") == 1
 
 
-EXPERIMENT = """
-models = ["openai:m"]
-data = "own.jsonl"
-scoring = "generate"
-temperature = 0.5
-
-[[run]]
-benchmark = "mcq"
-strategies = ["vanilla"]
-
-[[run]]
-benchmark = ["mcq", "mcq:cultures=Morocco"]
-strategies = ["cot"]
-"""
-
-
-def test_an_experiment_runs_its_grid_under_the_commands_overrides(cli, server, data):
-    (path := data.with_name("grid.toml")).write_text(EXPERIMENT)
-    output = cli("eval", "run", path, "--base-url", server.url, "--limit", "2", "--json")
-    found = [(run["benchmark"], run["strategies"], run["items"]) for run in output.json["runs"]]
-    assert found == [
-        ("mcq", ["vanilla"], 2),
-        ("mcq", ["cot"], 2),
-        ("mcq:cultures=Morocco", ["cot"], 2),
-    ]
-    assert [request["temperature"] for request in server.requests] == [0.5] * 4
-
-
-def test_a_slip_in_an_experiments_last_run_costs_no_call(cli, server, data):
-    (path := data.with_name("grid.toml")).write_text(EXPERIMENT + "limt = 3")
-    output = cli("eval", "run", path, "--base-url", server.url)
-    assert "run 2: Unknown setting 'limt'. Did you mean 'limit'" in output.err
-    assert not server.requests
-
-
-def test_a_run_that_lacks_its_data_does_not_hold_up_an_experiment(cli, server, data):
-    lacking = '[[run]]\nbenchmark = "normad"\ndata = "."\n\n[[run]]'
-    (path := data.with_name("grid.toml")).write_text(EXPERIMENT.replace("[[run]]", lacking, 1))
-    output = cli("eval", "run", path, "--base-url", server.url, "--json")
-    assert (output.code, output.json["complete"], len(output.json["runs"])) == (1, False, 3)
-    assert re.search(r"Error: Runs left out: 1 of 4.* normad: .*normad_etiquette", output.err)
-
-
-def test_an_experiment_that_reaches_its_budget_shows_the_runs_it_finished(cli, server, data):
-    (path := data.with_name("grid.toml")).write_text(EXPERIMENT)
-    output = cli("eval", "run", path, "--base-url", server.url, "--max-calls", QUESTIONS + 1)
-    assert (output.code, output.out.count("mcq, run"), "cot" in output.out) == (0, 1, False)
-    assert "--max-calls" in output.err
-
-
-@pytest.mark.parametrize("name", ["graph-paper.toml", "grounding-paper.toml"])
-def test_a_shipped_experiment_is_valid_and_found_by_its_name(name):
-    path = BUNDLED / "experiments" / name
-    plans = read_experiment(path.relative_to(path.parent), {"limit": 5})
-    assert len(plans) > 5
-    assert {plan.limit for plan in plans} == {5}
-
-
-@pytest.mark.parametrize(
-    ("reply", "status"),
-    [
-        ("First they heat the pot to 90 degrees C, then they", "truncated"),
-        ("Some would say cocoa. Others hold that mint tea", "truncated"),
-        ("Let me think. The answer is B", "truncated"),
-        ("B. Hosts pour it from a height, unlike the cider that", "right"),
-        ("The answer is a", "truncated"),
-        ("Option A: cocoa. It is sweet, and", "truncated"),
-        ("A) cocoa. Let us consider whether", "truncated"),
-        ('```json\n{"answer": "B", "reason": "Hosts', "right"),
-        ("Answer: A, since it is sweet and", "wrong"),
-    ],
-)
-def test_a_reply_that_was_cut_off_counts_only_if_it_opens_with_its_answer(
-    ws, evaluate, server, reply, status
-):
-    server.answer = lambda body: Response(200, completion(reply, finish="length"))
-    run = evaluate(limit=1)
-    assert run.results[0].counts[status] == ws.runs.rescore(run.id).results[0].counts[status] == 1
-
-
-@pytest.mark.parametrize(
-    ("reply", "choice"), [("1: Understand the story", None), ("1: Yes, he", "1")]
-)
-def test_the_number_of_a_step_is_not_the_answer_of_a_cut_reply(reply, choice):
-    assert parse_choice(reply, {"1": "Yes", "2": "No"}, cut_off=True) == choice
-
-
 def test_a_report_is_not_written_over_the_runs_questions(cli, evaluate, data):
     evaluate()
     before = data.read_bytes()
@@ -409,11 +290,6 @@ def test_another_embedding_server_makes_another_run(ws, server, data, monkeypatc
             settings = {"data": data, "base_url": server.url, "strategies": ["auto"], "limit": 1}
             ids.add(own.evaluate("mcq", models=["openai:m"], **settings).id)
     assert len(ids) == 2
-
-
-def test_truncated_replies_are_reported(command, server):
-    server.answer = lambda body: Response(200, completion("Hosts like C, and", finish="length"))
-    assert "6 truncated of 6" in command("-m", "openai:m", "-s", "vanilla").out
 
 
 def test_a_refused_temperature_is_not_on_record_as_used(evaluate, server):

@@ -14,10 +14,10 @@ TEA, RICE, FUL = "Tea is poured for guests,Japan", "Rice is steamed,Bali", "Ful 
 
 @pytest.fixture
 def table(tmp_path):
-    def write(name, *rows):
+    def write(name, *rows, header="text,culture"):
         path = tmp_path / name
         path.parent.mkdir(exist_ok=True)
-        path.write_text("\n".join(["text,culture", *rows]), encoding="utf-8")
+        path.write_text("\n".join([header, *rows]), encoding="utf-8")
         return path
 
     return write
@@ -213,11 +213,6 @@ def test_a_source_with_every_row_skipped_says_why(ws, table):
         ws.kb.add("table", table("a.csv", ",Japan", "-,Peru"))
 
 
-def written(tmp_path, *lines, name="a.csv"):
-    (path := tmp_path / name).write_text("\n".join(lines))
-    return path
-
-
 @pytest.mark.parametrize(
     ("header", "cells", "codes"),
     [
@@ -228,16 +223,16 @@ def written(tmp_path, *lines, name="a.csv"):
         ("Region", "Hokkaido", ["JP"]),
     ],
 )
-def test_a_row_is_filed_by_its_own_culture_and_else_by_the_users(
-    ws, tmp_path, header, cells, codes
-):
-    ws.kb.add("table", written(tmp_path, f"text,{header}", f"Tea is hot,{cells}"), culture="Japan")
+def test_a_row_is_filed_by_its_own_culture_and_else_by_the_users(ws, table, header, cells, codes):
+    ws.kb.add(
+        "table", table("a.csv", f"Tea is hot,{cells}", header=f"text,{header}"), culture="Japan"
+    )
     assert filed(ws) == codes
 
 
 @pytest.mark.parametrize("header", ["Region", "Country (in English)"])
-def test_a_row_that_names_another_country_is_not_filed_under_the_users(ws, tmp_path, header):
-    path = written(tmp_path, f"text,{header}", "Tea is poured,Morocco")
+def test_a_row_that_names_another_country_is_not_filed_under_the_users(ws, table, header):
+    path = table("a.csv", "Tea is poured,Morocco", header=f"text,{header}")
     with pytest.raises(InputError, match=r"'Morocco', but the row would be filed under Japan"):
         ws.kb.add("table", path, culture="Japan")
 
@@ -252,13 +247,13 @@ def test_another_file_under_the_same_name_does_not_take_its_licence(ws, table):
     assert licences(ws) == [""]
 
 
-def test_a_licence_with_no_record_of_who_gave_it_yields_to_a_rows_own(ws, tmp_path):
+def test_a_licence_with_no_record_of_who_gave_it_yields_to_a_rows_own(ws, table):
     header = "text,culture,licence"
-    ws.kb.add("table", written(tmp_path, header, f"{TEA},"), licence="CC0")
+    ws.kb.add("table", table("a.csv", f"{TEA},", header=header), licence="CC0")
     with ws.db.transaction() as connection:
         connection.execute("DELETE FROM settings WHERE name LIKE 'filing of %'")
     for _ in range(2):
-        ws.kb.add("table", written(tmp_path, header, f"{TEA},", "People nap,Spain,MIT"))
+        ws.kb.add("table", table("a.csv", f"{TEA},", "People nap,Spain,MIT", header=header))
         assert licences(ws) == ["CC0", "MIT"]
 
 
