@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from sentence_transformers import SentenceTransformer
 
+from folkways.embeddings.embedders import DEFAULT_EMBEDDER, load_embedder
 from folkways.files import read_table
-from folkways.models.embedders import DEFAULT_EMBEDDER, load_embedder
 
 
 def spread(path: Path, count: int) -> list[str]:

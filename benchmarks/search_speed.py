@@ -23,9 +23,9 @@ from pathlib import Path
 import numpy as np
 
 import folkways
+from folkways.embeddings.embedders import DEFAULT_EMBEDDER, load_embedder
 from folkways.graph.taxonomy import Taxonomy
 from folkways.knowledge.base import KnowledgeBase
-from folkways.models.embedders import DEFAULT_EMBEDDER, load_embedder
 
 QUERIES = 130
 COLD_QUERY = "What is usual at a wedding in the United States?"

@@ -55,7 +55,7 @@ def server():
 
 @pytest.fixture(scope="session")
 def embedder():
-    from folkways.models.embedders import DEFAULT_EMBEDDER, load_embedder
+    from folkways.embeddings.embedders import DEFAULT_EMBEDDER, load_embedder
 
     return load_embedder(DEFAULT_EMBEDDER)
 

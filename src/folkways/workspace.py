@@ -26,7 +26,7 @@ from folkways.store import Database
 if TYPE_CHECKING:
     from folkways.evaluation.records import Run
     from folkways.evaluation.runs import Runs
-    from folkways.graph.extraction import Extraction, Progress
+    from folkways.graph.extraction import Extraction, RoundProgress
     from folkways.graph.model import Graph
     from folkways.graph.plan import Plan
     from folkways.graph.vectors import ActionVectors
@@ -196,7 +196,7 @@ class Workspace:
         *,
         base_url: str | None = None,
         limits: Limits | None = None,
-        on_progress: Callable[["Progress"], None] | None = None,
+        on_progress: Callable[["RoundProgress"], None] | None = None,
         **settings: Any,
     ) -> "Extraction":
         """Draw customs out of a model, and add them to a graph. `settings` are those of `plan`."""

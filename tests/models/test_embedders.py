@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from loopback import ChatServer
 
+from folkways.embeddings.embedders import DEFAULT_EMBEDDER, LocalEmbedder, embed_as, load_embedder
+from folkways.embeddings.onnx_cache import prepared
+from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
+from folkways.embeddings.unigram import Unigram
 from folkways.errors import ModelError
-from folkways.models.embedders import DEFAULT_EMBEDDER, LocalEmbedder, embed_as, load_embedder
-from folkways.models.onnx_cache import prepared
-from folkways.models.rerankers import DEFAULT_RERANKER, load_reranker
-from folkways.models.unigram import Unigram
 
 TEXTS = [
     "x bows",
@@ -89,7 +89,7 @@ def test_the_quick_tokenizer_agrees_with_the_library():
 def test_a_cached_model_needs_neither_torch_nor_the_hub(embedder):
     embedder.embed(["cached now"])
     script = (
-        "import sys; from folkways.models.embedders import *;"
+        "import sys; from folkways.embeddings.embedders import *;"
         "load_embedder(DEFAULT_EMBEDDER).embed(['tea']);"
         "print({'torch', 'onnx', 'transformers', 'huggingface_hub'} & set(sys.modules))"
     )
@@ -104,7 +104,7 @@ def test_a_downloaded_model_is_exported_and_loaded_without_the_hub(tiny_bert, tm
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit)
     script = (  # It is exported first, and then runs under torch, for the sake of its last layer.
-        "from folkways.models.embedders import load_embedder;"
+        "from folkways.embeddings.embedders import load_embedder;"
         "assert load_embedder('lab/tiny').embed(['tea']).shape == (1, 64)"
     )
     asked = []
@@ -149,7 +149,7 @@ def test_pooling_dense_layers_length_and_prompts_are_honoured(tiny_bert, tmp_pat
 def test_a_layer_that_we_do_not_know_runs_under_torch(tiny_bert, tmp_path, own_cache):
     from sentence_transformers.sentence_transformer.modules import LayerNorm, Pooling
 
-    from folkways.models.torch_embedder import TorchRuntime
+    from folkways.embeddings.torch_embedder import TorchRuntime
 
     model = saved_model(tiny_bert, tmp_path / "m", Pooling(64), LayerNorm(64))
     exact = model.encode(SIMPLE, normalize_embeddings=True)
@@ -161,7 +161,7 @@ def test_a_layer_that_we_do_not_know_runs_under_torch(tiny_bert, tmp_path, own_c
 
 
 def test_without_torch_only_a_published_network_loads(tiny_bert, tmp_path, own_cache, monkeypatch):
-    from folkways.models.onnx_export import export
+    from folkways.embeddings.onnx_export import export
 
     published = shutil.copytree(tiny_bert, tmp_path / "published")
     (published / "onnx").mkdir()

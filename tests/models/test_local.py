@@ -405,7 +405,7 @@ def test_a_run_over_several_models_holds_one_at_a_time(ws, tmp_path, tokenizer):
     (tmp_path / "questions.jsonl").write_text(json.dumps(row))
     toys = []
 
-    def count(*_):
+    def count(progress):
         networks = (one for one in gc.get_objects() if type(one).__name__ == "LlamaForCausalLM")
         toys.append(sum(one.config.name_or_path.startswith(str(tmp_path)) for one in networks))
 

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from folkways.errors import InputError
-from folkways.studies import agreement
-from folkways.studies.anova import Design, mixed_anova
+from folkways.stats import agreement
+from folkways.stats.anova import Design, mixed_anova
 
 pytestmark = pytest.mark.filterwarnings("ignore:The inplace keyword")
 

@@ -18,7 +18,7 @@ from folkways.cli.shared import (
 from folkways.errors import InputError, ModelError
 
 if TYPE_CHECKING:
-    from folkways.graph.extraction import Progress
+    from folkways.graph.extraction import RoundProgress
     from folkways.graph.model import Graph
     from folkways.workspace import Workspace
 
@@ -188,7 +188,7 @@ class Tour:
     def _command(self, name: str) -> str:
         return shlex.join(["folkways", "graph", name, GRAPH, "--workspace", str(self.ws.path)])
 
-    def _show_progress(self, now: "Progress") -> None:
+    def _show_progress(self, now: "RoundProgress") -> None:
         if not now.done:
             task = "the steps between and after them" if now.round else "if-then assertions"
             show(f"\n   Asking for {task}...")

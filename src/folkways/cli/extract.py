@@ -27,7 +27,7 @@ from folkways.cli.shared import (
 )
 
 if TYPE_CHECKING:
-    from folkways.graph.extraction import Extraction, Progress
+    from folkways.graph.extraction import Extraction
     from folkways.models.limits import Usage
 
 
@@ -74,7 +74,7 @@ def extract(
     as_json: JsonOption = False,
 ) -> None:
     """Draw an if-then graph of a culture's customs out of a model."""
-    from folkways.models.limits import Limits, dollars
+    from folkways.models.limits import Limits
 
     ws = open_workspace(workspace, timeout)
     settings: dict[str, Any] = {
@@ -106,13 +106,7 @@ def extract(
         batch=batch,
     )
     with progress() as report:
-
-        def on_progress(now: "Progress") -> None:
-            spent = f"{now.usage.calls:,} calls, {dollars(now.usage.cost)}"
-            detail = f"{now.assertions:,} assertions, {spent}"
-            report(f"Round {now.round} of {now.depth}", now.done, now.total, detail)
-
-        extraction = ws.extract(culture, model, limits=limits, on_progress=on_progress, **settings)
+        extraction = ws.extract(culture, model, limits=limits, on_progress=report, **settings)
     _show_extraction(extraction, as_json)
 
 

@@ -72,7 +72,7 @@ def power(
     as_json: JsonOption = False,
 ) -> None:
     """Say how many raters the mixed ANOVA needs. The defaults are the grounding paper's."""
-    from folkways.studies.anova import Design
+    from folkways.stats.anova import Design
 
     design = Design(
         groups=groups,

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,6 +18,7 @@ from folkways.cli.shared import (
     show_json,
     show_table,
 )
+from folkways.progress import staged
 
 if TYPE_CHECKING:
     from folkways.graph.stats import Stats
@@ -200,7 +200,7 @@ def starter(
     try:
         with progress() as report:
             for name in installed:
-                ws.kb.index(source=source_of(name), on_progress=partial(report, name))
+                ws.kb.index(source=source_of(name), on_progress=staged(report, name))
     except ModelError as error:
         note(f"Warning: search will go by words until `folkways kb index` has run. {error}")
     outcomes = {name: "Installed" if new else "Already had" for name, new in installed.items()}

@@ -1,7 +1,6 @@
 """`folkways kb`: fill the knowledge base, embed it, and see what it covers."""
 
 import shlex
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,6 +16,7 @@ from folkways.cli.shared import (
     show_json,
     show_table,
 )
+from folkways.progress import staged
 
 if TYPE_CHECKING:
     from folkways.knowledge.adding import Addition
@@ -58,9 +58,8 @@ def add(
         note(f"{source.credit}. Licence: {source.licence}. {source.homepage}")
     kb = open_workspace(workspace).kb
     with progress() as report:
-        reading = partial(report, "Reading")
         addition = kb.add(
-            kind, path, name=name, culture=culture, licence=licence, on_progress=reading
+            kind, path, name=name, culture=culture, licence=licence, on_progress=report
         )
     if name and name != addition.source:
         note(f"The source {addition.source!r} has these very documents, so {name!r} was not made.")
@@ -70,9 +69,9 @@ def add(
         _show_addition(addition)
     with progress() as report:
         if index:
-            kb.index(source=addition.source, on_progress=partial(report, "Embedding"))
+            kb.index(source=addition.source, on_progress=report)
         elif index is None:
-            kb.index_if_small(on_progress=partial(report, "Embedding"))
+            kb.index_if_small(on_progress=report)
 
 
 def _show_addition(addition: "Addition") -> None:
@@ -147,7 +146,7 @@ def index(
                 culture=one,
                 rebuild=rebuild and turn == 0,
                 ray=ray,
-                on_progress=partial(report, label),
+                on_progress=staged(report, label),
             )
     pending = sum(source.documents - source.embedded for source in kb.sources())
     if as_json:

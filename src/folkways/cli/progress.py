@@ -6,9 +6,11 @@ from datetime import timedelta
 from typing import Self
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Display
 
 from folkways.cli.shared import note, printable
+from folkways.progress import Progress
 
 SECONDS_BETWEEN_LINES = 10
 
@@ -17,7 +19,7 @@ class Bar(AbstractContextManager["Bar"]):
     """For a terminal."""
 
     def __init__(self) -> None:
-        self._progress = Progress(
+        self._progress = Display(
             TextColumn("{task.description}", markup=False),
             BarColumn(bar_width=16),
             MofNCompleteColumn(),
@@ -37,7 +39,8 @@ class Bar(AbstractContextManager["Bar"]):
     def __exit__(self, *_: object) -> None:
         self._progress.stop()
 
-    def report(self, label: str, done: int, total: int | None, detail: str = "") -> None:
+    def report(self, progress: Progress) -> None:
+        label, done, total, detail = progress.stage, progress.done, progress.total, progress.detail
         if label != self._label:
             self._label = label
             self._progress.reset(self._task, description=printable(label), detail="")
@@ -54,7 +57,8 @@ class Lines(AbstractContextManager["Lines"]):
     def __exit__(self, *_: object) -> None:
         pass
 
-    def report(self, label: str, done: int, total: int | None, detail: str = "") -> None:
+    def report(self, progress: Progress) -> None:
+        label, done, total, detail = progress.stage, progress.done, progress.total, progress.detail
         now = time.monotonic()
         if label != self._label:
             self._label, self._started = label, now

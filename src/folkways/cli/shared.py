@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Protocol
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from folkways.progress import OnProgress
 
 if TYPE_CHECKING:
     from folkways.workspace import Workspace
@@ -109,12 +111,8 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
 
 
-class ProgressReport(Protocol):
-    def __call__(self, label: str, done: int, total: int | None, detail: str = "") -> None: ...
-
-
 @contextmanager
-def progress() -> Iterator[ProgressReport]:
+def progress() -> Iterator[OnProgress]:
     """Show progress and time left on standard error: a bar in a terminal, else sparse lines."""
     from folkways.cli.progress import Bar, Lines
 

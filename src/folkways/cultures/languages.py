@@ -5,9 +5,10 @@ from functools import cache
 
 import regex
 
-from folkways.cultures.words import key_of, normalised
+from folkways.cultures.words import key_of
 from folkways.errors import unknown_name
 from folkways.resources import toml_resource
+from folkways.text import normalised
 
 _TAG = regex.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?", regex.I)
 _LETTER = regex.compile(r"\p{L}")

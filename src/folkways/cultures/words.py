@@ -1,12 +1,12 @@
 """Text as words, folded so that case, accents and spelling variants do not matter."""
 
-import unicodedata
 from functools import cache, lru_cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import regex
 
 from folkways.resources import toml_resource
+from folkways.text import without_accents
 
 # Scripts without spaces give one word a character, so that one matcher serves every script.
 # A run of katakana stays whole: タイ is Thailand, but タイプ is "type".
@@ -18,9 +18,7 @@ _WORD = regex.compile(
 )
 _ASCII_WORD = regex.compile(r"[A-Za-z0-9]+|&")
 _SLUG_PART = regex.compile(r"[\p{L}\p{M}\p{N}]+")
-_ACCENTS = regex.compile(r"[\u0300-\u036f\u064b-\u065f\u0670\u0640\u0591-\u05c7]")
 _LETTERS = str.maketrans("ıøłđىیکة", "ioldييكه")
-_MANY_MARKS = regex.compile(r"([\p{M}ﾞﾟ]{64})")
 _SHORT_FORMS = {"&": "and", "st": "saint"}
 
 
@@ -50,17 +48,9 @@ def slug(name: str) -> str:
     return name
 
 
-def normalised(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
-    """Unicode's normal form. Long runs of accents go in pieces: sorting them is quadratic."""
-    if text.isascii():
-        return text
-    return "".join(unicodedata.normalize(form, piece) for piece in _MANY_MARKS.split(text))
-
-
 @lru_cache(maxsize=50_000)
 def fold(word: str) -> str:
-    bare = _ACCENTS.sub("", normalised("NFKD", word.casefold()))
-    key = normalised("NFC", bare).translate(_LETTERS)
+    key = without_accents(word.casefold()).translate(_LETTERS)
     return _SHORT_FORMS.get(key, key)
 
 

@@ -2,10 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import product
 
 from folkways.errors import InputError, Paused
@@ -30,11 +29,9 @@ from folkways.grounding.strategies import Strategy
 from folkways.models.calls import Caller
 from folkways.models.limits import Usage
 from folkways.models.local import LocalModel
+from folkways.progress import OnProgress, Progress
 
 log = logging.getLogger(__name__)
-
-OnProgress = Callable[[str, int, int, str], None]
-"""Takes a stage's name, how many of its items are done, how many it has, and the spend so far."""
 
 
 class Job:
@@ -105,9 +102,8 @@ class Job:
         if _withholds(caller, strategy):  # with no cached replies, it resumes from its records
             done = self._store.answered(self.run.id, caller.model.name, strategy.label)
             items = [item for item in items if item.id not in done]
-        embedding = partial(self._report, "Embedding")
         traces = pipeline.prepare(
-            map(Item.as_question, items), strategy, caller, on_embedding=embedding
+            map(Item.as_question, items), strategy, caller, on_embedding=self._on_progress
         )
         return Cell(caller, strategy, items, traces)
 
@@ -208,7 +204,7 @@ class Job:
 
     def _report(self, label: str, done: int, total: int | None) -> None:
         if self._on_progress:
-            self._on_progress(label, done, total or 0, str(self._calls.budget.usage))
+            self._on_progress(Progress(label, done, total, str(self._calls.budget.usage)))
 
 
 def _make_room(caller: Caller) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from folkways.cultures.words import normalised
 from folkways.evaluation.answering import is_local
 from folkways.evaluation.records import Record
 from folkways.grounding.citations import strip_citations
@@ -13,6 +12,7 @@ from folkways.models.calls import Caller
 from folkways.models.chat import Request
 from folkways.models.choices import parse_choice
 from folkways.resources import fill, toml_resource
+from folkways.text import normalised
 
 CRITERIA = {
     "stories": ("cultural_relevance", "fluency", "coherence"),

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import Stemmer
 
-from folkways.cultures.words import normalised
 from folkways.graph.english import ARTICLES
+from folkways.text import normalised
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han: a letter is a word
 WORD = re.compile(rf"\d+(?:[:./]\d+)+|[{UNSPACED}]|[^\W_{UNSPACED}]+")

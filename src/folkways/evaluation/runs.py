@@ -23,7 +23,7 @@ from folkways.evaluation.calls import Calls
 from folkways.evaluation.dataset import load_dataset
 from folkways.evaluation.grading import grade
 from folkways.evaluation.items import Item, in_sample_order
-from folkways.evaluation.job import Job, OnProgress
+from folkways.evaluation.job import Job
 from folkways.evaluation.judge import CRITERIA
 from folkways.evaluation.leaks import find_leaks
 from folkways.evaluation.plans import NO_JUDGE, Plan, read_experiment
@@ -36,6 +36,7 @@ from folkways.knowledge.base import KnowledgeBase
 from folkways.knowledge.graphs import Graphs
 from folkways.models.calls import Caller
 from folkways.models.limits import Limits
+from folkways.progress import OnProgress
 from folkways.resources import overrides_digest, package_digest
 from folkways.store import Database
 

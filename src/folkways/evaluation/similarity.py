@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from folkways.embeddings.embedders import load_embedder
+from folkways.embeddings.onnx_cache import downloaded, loading
 from folkways.errors import InputError, ModelError, needs_extra
 from folkways.evaluation.grading import final_answer
 from folkways.evaluation.records import Record
-from folkways.models.embedders import load_embedder
-from folkways.models.onnx_cache import downloaded, loading
 
 MAX_TOKENS = 512
 

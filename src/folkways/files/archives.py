@@ -15,13 +15,8 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from folkways.errors import InputError
-from folkways.files.limits import (
-    MAX_ARCHIVE_DEPTH,
-    MAX_UNPACKED,
-    MB,
-    storable,
-    unpacking_limit,
-)
+from folkways.files.limits import MAX_ARCHIVE_DEPTH, MAX_UNPACKED, MB, unpacking_limit
+from folkways.text import storable
 
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,

@@ -14,10 +14,10 @@ from folkways.files.limits import (
     MAX_EMPTY_ROWS,
     MAX_ROW_CHARACTERS,
     row_too_large,
-    storable,
     too_many_empty_rows,
 )
 from folkways.files.rows import Columns, Row
+from folkways.text import storable
 
 # A spreadsheet runs a cell that begins so. The writer puts an apostrophe before it, and one more
 # before text that already has some, so that taking one off always gives back what was written.

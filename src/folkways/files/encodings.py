@@ -12,7 +12,8 @@ from typing import TextIO
 from folkways.errors import InputError
 from folkways.files.archives import Member, only_member
 from folkways.files.code_pages import likely_code_pages
-from folkways.files.limits import MB, storable
+from folkways.files.limits import MB
+from folkways.text import storable
 
 log = logging.getLogger(__name__)
 

@@ -1,11 +1,11 @@
 """What a file may hold. The limits lie far above real data, and stop a bad file early."""
 
-import re
 from typing import Any
 
 import regex
 
 from folkways.errors import InputError
+from folkways.text import storable
 
 MB = 2**20
 
@@ -21,7 +21,6 @@ MAX_PACKING_RATIO = 200  # text packs by 3 to 30; a run of one byte, by 1,000
 ALWAYS_UNPACKED = 64 * MB
 
 _TOO_MANY_ACCENTS = regex.compile(rf"(?<![\p{{M}}ﾞﾟ])[\p{{M}}ﾞﾟ]{{{MAX_ACCENTS + 1}}}")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def unpacking_limit(packed: int) -> int:
@@ -49,11 +48,6 @@ def too_many_skipped_cells(name: str) -> InputError:
 
 def nested_too_deeply(where: str) -> InputError:
     return InputError(f"{where} is nested deeper than the limit of {MAX_NESTING} levels.")
-
-
-def storable(text: str) -> str:
-    """The text without NULs, and with U+FFFD for lone surrogates: SQLite takes neither."""
-    return _UNSTORABLE.sub(lambda match: "" if match[0] == "\0" else "\ufffd", text)
 
 
 def check_accents(text: str, where: str) -> None:

@@ -15,10 +15,10 @@ from folkways.files.limits import (
     MAX_ROW_CHARACTERS,
     MAX_SKIPPED_CELLS,
     row_too_large,
-    storable,
     too_many_skipped_cells,
 )
 from folkways.files.rows import Columns, NoTableError, Row, as_text
+from folkways.text import storable
 
 _MAX_CELL = 32_767
 _MAX_ROWS = 1_048_576

@@ -14,9 +14,9 @@ from typing import Any, BinaryIO, TextIO
 
 from folkways.errors import InputError, unknown_name
 from folkways.files.delimited import FORMULA
-from folkways.files.limits import storable
 from folkways.files.rows import as_text
 from folkways.files.workbooks import write_workbook
+from folkways.text import storable
 
 _SEPARATORS = {"csv": ",", "tsv": "\t"}
 _FORMATS = (*_SEPARATORS, "jsonl", "xlsx")

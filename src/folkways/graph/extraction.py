@@ -29,22 +29,20 @@ from folkways.graph.taxonomy import Subtopic
 from folkways.graph.vectors import ActionVectors
 from folkways.models.calls import Caller, Outcome, Reader
 from folkways.models.chat import Request
-from folkways.models.limits import Usage
+from folkways.models.limits import Usage, dollars
+from folkways.progress import Progress
 
 log = logging.getLogger(__name__)
 
 PAIRS_PER_CALL = 50
 
 
-@dataclass(frozen=True)
-class Progress:
-    """Where a run stands, as each round starts and after each reply."""
+@dataclass(frozen=True, kw_only=True)
+class RoundProgress(Progress):
+    """Where an extraction stands among a round's calls, as it starts and after each reply."""
 
     round: int
     depth: int
-    done: int
-    total: int
-    """The calls of this round."""
     assertions: int
     """Those kept in earlier rounds, and those proposed so far in this one."""
     usage: Usage
@@ -71,7 +69,7 @@ class Extractor:
         graph: Graph,
         caller: Caller,
         vectors: ActionVectors,
-        on_progress: Callable[[Progress], None] | None = None,
+        on_progress: Callable[[RoundProgress], None] | None = None,
     ) -> None:
         self.plan = plan
         self.growth = Growth(plan, {one: complete_rounds(graph, one.name) for one in plan.depths})
@@ -159,8 +157,19 @@ class Extractor:
         answers: list[Answered] = []
 
         def report(proposed: Sequence[Edge] = ()) -> None:
-            where = tasks[0].round, self.plan.depth, len(answers), len(tasks)
-            self._on_progress(Progress(*where, count, self._caller.usage, proposed))
+            round_, usage = tasks[0].round, self._caller.usage
+            progress = RoundProgress(
+                stage=f"Round {round_} of {self.plan.depth}",
+                done=len(answers),
+                total=len(tasks),
+                detail=f"{count:,} assertions, {usage.calls:,} calls, {dollars(usage.cost)}",
+                round=round_,
+                depth=self.plan.depth,
+                assertions=count,
+                usage=usage,
+                proposed=proposed,
+            )
+            self._on_progress(progress)
 
         report()
         try:

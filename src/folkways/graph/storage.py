@@ -8,9 +8,9 @@ from typing import Any
 
 from folkways.cultures import Culture
 from folkways.errors import InputError, unknown_name
-from folkways.files.limits import storable
 from folkways.graph.model import Assertion, Edge, Graph, Merge, Reject, Verdict
 from folkways.store import Database
+from folkways.text import storable
 
 ADD_VETO = "INSERT OR IGNORE INTO vetoes VALUES (?, ?, ?, ?, ?)"
 

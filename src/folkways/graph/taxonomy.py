@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from folkways.cultures.words import normalised
 from folkways.errors import InputError, unknown_name
 from folkways.files import read_json, read_table
 from folkways.resources import read_toml, resource
+from folkways.text import normalised
 
 BUNDLED = {"paper": ["paper"], "extended": ["paper", "daily-life"]}
 

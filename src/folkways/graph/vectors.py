@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.models.embedders import Embedder
+from folkways.embeddings.embedders import Embedder
 from folkways.models.server import ServerEmbedder
 from folkways.store import Database
 

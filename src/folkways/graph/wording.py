@@ -11,8 +11,8 @@ from functools import lru_cache
 
 import regex
 
-from folkways.cultures.words import normalised
 from folkways.graph import english
+from folkways.text import normalised
 
 TOKEN = regex.compile(
     r"(?:(?<!\w)[-.])?\d+(?:[.,:/⁄-]\d+)*"  # 1.5, 7:30 and -5 stay whole

@@ -20,8 +20,8 @@ from folkways.graph.taxonomy import Taxonomy
 from folkways.grounding.answering import answer
 from folkways.grounding.conversation import LOOK_BACK, Conversation
 from folkways.grounding.drafting import NO_EVIDENCE, Drafter, embedder_required
-from folkways.grounding.judging import check_relevance
 from folkways.grounding.question import Question
+from folkways.grounding.relevance import check_relevance
 from folkways.grounding.retrieval import Retriever
 from folkways.grounding.stories import story_question
 from folkways.grounding.strategies import Strategy
@@ -31,11 +31,11 @@ from folkways.knowledge.base import KnowledgeBase, listed
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import Hit
 from folkways.knowledge.graphs import source_of
-from folkways.knowledge.vectors import Progress
 from folkways.knowledge.words import keywords
 from folkways.models.calls import Caller
 from folkways.models.chat import OnText
 from folkways.models.limits import estimate_tokens
+from folkways.progress import OnProgress
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ class Pipeline:
         caller: Caller | None = None,
         *,
         admits: Callable[[Hit], bool] = lambda hit: True,
-        on_embedding: Progress | None = None,
+        on_embedding: OnProgress | None = None,
     ) -> Iterator[Trace]:
         """Everything up to the answer, for each question in order.
 
@@ -308,7 +308,7 @@ def _prepared(
 
 
 def _require_own_search(caller: Caller | None) -> None:
-    if not caller or not caller.model.name.startswith(("gemini:", "openrouter:")):
+    if not caller or not caller.model.searches_web:
         raise InputError(
             "search-native has the model's provider search, so it needs a gemini: or openrouter: "
             "model to answer. Otherwise use the strategy 'search'."

@@ -9,19 +9,19 @@ from folkways.graph.model import Edge, Graph, Verdict
 from folkways.graph.sentences import Narrator
 from folkways.grounding import prompts
 from folkways.grounding.citations import clean
-from folkways.grounding.judging import judge
+from folkways.grounding.judge import judge
 from folkways.grounding.pipeline import Pipeline
 from folkways.grounding.question import Question
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Trace
 from folkways.knowledge.documents import Hit
 from folkways.models.calls import Caller, Outcome
+from folkways.progress import OnProgress, Progress, silent
 from folkways.resources import fill
 
 log = logging.getLogger(__name__)
 
 STATUSES = {"A": "supported", "B": "unverified", "C": "contradicted"}
-OnProgress = Callable[[str, int, int], None]
 
 
 def verify(
@@ -30,7 +30,7 @@ def verify(
     caller: Caller,
     *,
     strategy: str = "auto",
-    on_progress: OnProgress = lambda label, done, total: None,
+    on_progress: OnProgress = silent,
 ) -> dict[Edge, Verdict]:
     """A verdict for each assertion, from the evidence that `strategy` finds for it.
 
@@ -48,12 +48,12 @@ def verify(
         finder,
         caller,
         admits=_not_copied_from(claims),
-        on_embedding=lambda done, total: on_progress("Embedding", done, total or 0),
+        on_embedding=on_progress,
     )
     traces: dict[Edge, Trace] = {}
     for edge, trace in zip(claims, prepared, strict=True):
         traces[edge] = trace
-        on_progress("Finding evidence", len(traces), len(claims))
+        on_progress(Progress("Finding evidence", len(traces), len(claims)))
 
     verdicts = {edge: Verdict("unverified") for edge in claims if not traces[edge].evidence}
     to_judge = [edge for edge in claims if edge not in verdicts]
@@ -65,7 +65,7 @@ def verify(
             errors.append(outcome.error)
         else:
             verdicts[edge] = _verdict(outcome, traces[edge], caller.model.name)
-        on_progress("Checking", done, len(to_judge))
+        on_progress(Progress("Checking", done, len(to_judge)))
     if errors and len(errors) == len(to_judge):
         raise ModelError(f"No assertion could be checked. {errors[0]} Try another model.")
     if errors:

@@ -13,7 +13,7 @@ from folkways.errors import InputError, unknown_name
 from folkways.knowledge.catalogue import Catalogue, Change, Filing
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources import SOURCES, Source
-from folkways.knowledge.vectors import Progress
+from folkways.progress import OnProgress, Progress
 
 OFFICIAL = "official download"  # the origin of a dataset that was added with no path
 FILE_ENDINGS = {".gz", ".zip", ".tar", ".tgz", ".bz2", ".xz"}
@@ -55,7 +55,7 @@ def add(
     name: str | None,
     culture: Culture | None,
     licence: str | None,
-    on_progress: Progress | None,
+    on_progress: OnProgress | None,
 ) -> Addition:
     """Read a source in one transaction, so that a failure changes nothing."""
     _check_name(name)
@@ -88,7 +88,7 @@ def add(
 class _Tally:
     """Counts what passes on its way into the knowledge base, and what is left out."""
 
-    def __init__(self, cultures: Cultures, on_progress: Progress | None) -> None:
+    def __init__(self, cultures: Cultures, on_progress: OnProgress | None) -> None:
         self._cultures = cultures
         self._on_progress = on_progress
         self._skipped: Counter[str] = Counter()
@@ -101,7 +101,7 @@ class _Tally:
         for done, document in enumerate(documents, 1):
             self._by_culture.update(document.cultures or [None])
             if self._on_progress and done % 5000 == 0:
-                self._on_progress(done, None)
+                self._on_progress(Progress("Reading", done))
             yield document
 
     def report(self, source: str, change: Change) -> Addition:

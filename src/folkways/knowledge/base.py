@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, get_args
 
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import require_language
+from folkways.embeddings.cluster import Cluster
+from folkways.embeddings.embedders import Embedder
 from folkways.errors import FolkwaysError, InputError, unknown_name
 from folkways.knowledge.catalogue import Catalogue, Change, Source
 from folkways.knowledge.documents import Document, Hit, Kind
 from folkways.knowledge.retrieval import RETRIEVERS, Retrieval, kin
 from folkways.knowledge.shelves import Collection, Shelves
-from folkways.knowledge.vectors import Progress, Vectors
-from folkways.models.cluster import Cluster
-from folkways.models.embedders import Embedder
+from folkways.knowledge.vectors import Vectors
+from folkways.progress import OnProgress
 from folkways.store import Database
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class KnowledgeBase:
         name: str | None = None,
         culture: Culture | str | None = None,
         licence: str | None = None,
-        on_progress: Progress | None = None,
+        on_progress: OnProgress | None = None,
     ) -> "Addition":
         """Read a file or folder, or with no path a dataset's official files. It embeds nothing.
 
@@ -103,7 +104,7 @@ class KnowledgeBase:
         culture: Culture | str | None = None,
         rebuild: bool = False,
         ray: str | None = None,
-        on_progress: Progress | None = None,
+        on_progress: OnProgress | None = None,
     ) -> int:
         """Embed the documents that have no vector yet, and return their number.
 
@@ -126,7 +127,7 @@ class KnowledgeBase:
         self,
         cultures: Iterable[Sequence[Culture]],
         sources: Sequence[str],
-        on_progress: Progress | None = None,
+        on_progress: OnProgress | None = None,
     ) -> None:
         """Make ready for searches that must not fall back on words, or raise the embedder's error.
 
@@ -146,7 +147,7 @@ class KnowledgeBase:
         """Raise the embedder's error, if the last searches had to go by words."""
         self._vectors.check()
 
-    def index_if_small(self, *, on_progress: Progress | None = None) -> int:
+    def index_if_small(self, *, on_progress: OnProgress | None = None) -> int:
         """Embed what takes seconds, the smallest sources first, and say how to embed the rest."""
         by_source = [self._vectors.pending([name]) for name in self._catalogue.names()]
         quick: dict[int, int] = {}

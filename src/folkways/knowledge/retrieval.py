@@ -9,6 +9,7 @@ import numpy as np
 
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import guess_language
+from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import ModelError
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.choosing import KIN_PENALTY, Candidate, choose, merit
@@ -17,7 +18,6 @@ from folkways.knowledge.matching import Match, Query, nearest, relevant
 from folkways.knowledge.shelves import EVERYTHING, Codes, Contents, Shelves
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import keywords, query_terms
-from folkways.models.rerankers import DEFAULT_RERANKER, load_reranker
 
 RETRIEVERS = ("default", "rerank", "paper")
 

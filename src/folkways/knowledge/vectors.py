@@ -10,18 +10,16 @@ from functools import lru_cache
 
 import numpy as np
 
+from folkways.embeddings.cluster import Cluster
+from folkways.embeddings.embedders import DEFAULT_EMBEDDER, Embedder, embed_as, for_bulk
 from folkways.errors import FolkwaysError, ModelError, WorkspaceError
 from folkways.knowledge.shelves import Floats
-from folkways.models.cluster import Cluster
-from folkways.models.embedders import DEFAULT_EMBEDDER, Embedder, embed_as, for_bulk
+from folkways.progress import OnProgress, Progress, silent
 from folkways.store import Database
 
 BATCH = 256  # the most that a kill can lose
 BULK = 20_000  # so many documents repay starting a GPU
 SECONDS_BEFORE_RETRY = 60
-
-Progress = Callable[[int, int | None], None]
-"""Called with the documents done and the total, where that is known."""
 
 logger = logging.getLogger(__name__)
 
@@ -96,15 +94,15 @@ class Vectors:
     def embed(
         self,
         ids: Sequence[int],
-        on_progress: Progress | None = None,
+        on_progress: OnProgress | None = None,
         cluster: Cluster | None = None,
     ) -> int:
         """Embed these documents, committing as it goes. Returns how many that was."""
         if not ids:
             return 0
         name, done = self.name, 0
-        report = on_progress or (lambda done, total: None)
-        report(0, len(ids))
+        report = on_progress or silent
+        report(Progress("Embedding", 0, len(ids)))
         if cluster:
             embedded = cluster.embed(self._open(name), self._batches(ids))
         else:
@@ -117,7 +115,7 @@ class Vectors:
             for batch, vectors in embedded:
                 self._store(name, batch, vectors)
                 done += len(batch)
-                report(done, len(ids))
+                report(Progress("Embedding", done, len(ids)))
         return done
 
     def forget(self) -> None:

@@ -10,8 +10,8 @@ from itertools import pairwise
 import regex
 import Stemmer
 
-from folkways.cultures.words import normalised
 from folkways.resources import toml_resource
+from folkways.text import normalised
 
 SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}" + SOUTHEAST_ASIAN

@@ -6,10 +6,10 @@ import struct
 from collections.abc import Iterable
 
 from folkways.cultures import Culture
-from folkways.files.limits import storable
 from folkways.knowledge.catalogue import Change, after_removal
 from folkways.knowledge.documents import Document
 from folkways.knowledge.words import document_terms
+from folkways.text import storable
 
 
 class Writer:

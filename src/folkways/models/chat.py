@@ -1,8 +1,9 @@
 """The seam between Folkways and any chat model."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from folkways.errors import CallError
 
@@ -72,18 +73,30 @@ class Reply:
         return not self.text.strip() and not self.likelihoods
 
 
-class ChatModel(Protocol):
+class ChatModel(ABC):
+    """Give it a `name`, write `complete`, and set whichever abilities it has."""
+
     name: str
     """As the user writes it: `provider:name`."""
-    endpoint: str
+    endpoint: str = ""
     """Where it runs. Two models with the same name and endpoint share cached replies."""
-    batch_size: int
+    batch_size: int = 1
     """How many requests it takes at once. A model that batches is called from one thread."""
+    context: int | None = None
+    """How many tokens a prompt may have, where that is known."""
+    scores_options: bool = False
+    """Whether it gives the likelihood of any option, however long. A server's model does not."""
+    is_causal: bool = False
+    """Whether such an option continues the start of its own reply."""
+    needs_cap: bool = False
+    """Whether it should be told the most to write, since a small model may never stop."""
+    searches_web: bool = False
+    """Whether its provider can search the web for it."""
 
-    @property
-    def context(self) -> int | None:
-        """How many tokens a prompt may have, where that is known."""
+    def unload(self) -> None:  # noqa: B027
+        """Give back any memory that it holds. The next request loads it again."""
 
+    @abstractmethod
     def complete(
         self, requests: Sequence[Request], on_text: OnText | None = None
     ) -> Sequence[Reply | CallError]:

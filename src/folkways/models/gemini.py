@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 
 from folkways.errors import CallError, ModelError, TransientError, needs_extra
-from folkways.models.chat import Message, OnText, Reply, Request
+from folkways.models.chat import ChatModel, Message, OnText, Reply, Request
 from folkways.models.connection import TIMEOUT_SECONDS
 from folkways.models.failures import Stalled, classify
 
@@ -16,11 +16,10 @@ BILLED_BY_PROMPT = ("gemini-1", "gemini-2")  # later models bill each query of a
 FINISHES = {"STOP": "stop", "MAX_TOKENS": "length"}
 
 
-class GeminiSearch:
+class GeminiSearch(ChatModel):
     """A `ChatModel` that may search before it answers, and says in `Reply.search` if it did."""
 
-    batch_size = 1
-    context = None
+    searches_web = True
 
     def __init__(
         self, name: str, *, api_key: str, base_url: str, timeout: float = TIMEOUT_SECONDS

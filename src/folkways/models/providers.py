@@ -16,7 +16,7 @@ from folkways.models.server import ServerEmbedder, ServerModel
 from folkways.store import Database
 
 if TYPE_CHECKING:
-    from folkways.models.embedders import Embedder
+    from folkways.embeddings.embedders import Embedder
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ class Providers:
 
     def embedder(self, name: str, base_url: str | None = None) -> "Embedder":
         """A server's embedder, for `provider:name`; else a sentence-transformers model."""
-        from folkways.models.embedders import load_embedder
+        from folkways.embeddings.embedders import load_embedder
 
         provider, _, model = name.partition(":")
         if not model or len(provider) == 1:  # or a folder on a Windows drive

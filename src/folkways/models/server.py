@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from folkways.errors import CallError, ModelError
-from folkways.models.chat import DECLINED, OnText, Reply, Request
+from folkways.models.chat import DECLINED, ChatModel, OnText, Reply, Request
 from folkways.models.connection import ANTHROPIC_URL, OPENAI_URL, Connection, Server
 from folkways.models.failures import Crowded, Refusal, TooLarge, with_retries
 from folkways.models.quirks import ANSWERS_AT_ONCE, REASONS_UNTAGGED, Quirks
@@ -34,15 +34,14 @@ log = logging.getLogger(__name__)
 EMBEDDINGS_PER_REQUEST = 100  # the least that any known server takes
 
 
-class ServerModel:
+class ServerModel(ChatModel):
     """A chat model on a server. It learns from refusals which fields the server takes."""
-
-    batch_size = 1
 
     def __init__(self, name: str, server: Server, db: Database) -> None:
         self.name = name
         self.endpoint = server.address
         self.context = server.context
+        self.searches_web = name.startswith(("gemini:", "openrouter:"))
         self._connection = Connection(server, name)
         self._quirks = Quirks(db, name, self.endpoint)
         self._dialect = first_dialect(name, self.endpoint)  # afresh, since servers are upgraded

@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from folkways.errors import InputError, unknown_name
-from folkways.evaluation import statistics
-from folkways.evaluation.statistics import Estimate
-from folkways.studies import agreement
-from folkways.studies.anova import mixed_anova
+from folkways.stats import agreement, estimators
+from folkways.stats.anova import mixed_anova
+from folkways.stats.estimators import Estimate
 from folkways.studies.findings import Agreement, AnovaRow, Findings, Lift, Mean, RaterRow
 from folkways.studies.model import Standing, Status
 from folkways.studies.ratings import Rating, identity
@@ -178,8 +177,8 @@ def _means(ratings: Ratings) -> Iterator[Mean]:
     scale = Scale.parse(ratings[0].scale).choices if ratings[0].scale else ()
     given = {rating.rating for rating in ratings}
     words = WORDS if "unsure" in {*scale, *given} else WORDS[:2] if given & set(WORDS) else ()
-    bounds = (float(scale[0]), float(scale[-1])) if scale and not words else statistics.UNBOUNDED
-    estimator = statistics.proportion if words else partial(statistics.mean, bounds=bounds)
+    bounds = (float(scale[0]), float(scale[-1])) if scale and not words else estimators.UNBOUNDED
+    estimator = estimators.proportion if words else partial(estimators.mean, bounds=bounds)
     for scope, part in _scopes(ratings, "group", "language", "model"):
         for condition, own in _by_condition(part).items():
             estimate = _estimate(partial(estimator, [rating.value for rating in own]), own)
@@ -207,7 +206,7 @@ def _lifts(ratings: Ratings, baseline: str | None) -> Iterator[Lift]:
                 continue
             base = fmean([_average(old) for old, _ in pairs])
             changes = partial(
-                statistics.mean, [_average(new) - _average(old) for old, new in pairs]
+                estimators.mean, [_average(new) - _average(old) for old, new in pairs]
             )
             firsts = [new[0] for _, new in pairs]
             change = _estimate(changes, firsts) if by_prompt else changes(range(len(pairs)))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from folkways.studies.anova import Test
+from folkways.stats.anova import Test
 from folkways.studies.model import Standing
 
 

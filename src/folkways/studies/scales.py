@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from folkways.cultures.words import normalised
 from folkways.errors import InputError
 from folkways.files import Row
+from folkways.text import normalised
 
 Answer = str | float
 """`yes`, `no`, `unsure`, or a number."""

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from folkways.errors import InputError, unknown_name
-from folkways.files.limits import storable
 from folkways.graph.model import Edge
 from folkways.store import Database
 from folkways.studies.assignment import assign
 from folkways.studies.model import Item, Rater, Study, Task
 from folkways.studies.protocol import Protocol
 from folkways.studies.scales import Answer
+from folkways.text import storable
 
 TOKEN_BYTES = 20
 TASKS = """

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from folkways.evaluation.records import Run
-from folkways.evaluation.statistics import Anova, Estimate
+from folkways.stats.estimators import Anova, Estimate
 
 ACCURACY = "accuracy"
 """The one metric of the tasks that are right or wrong."""

@@ -8,7 +8,6 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.evaluation import statistics
 from folkways.evaluation.analysis.findings import (
     ACCURACY,
     POOLED,
@@ -18,7 +17,8 @@ from folkways.evaluation.analysis.findings import (
 )
 from folkways.evaluation.analysis.tally import Tally
 from folkways.evaluation.records import Run
-from folkways.evaluation.statistics import Bounds, Estimate, Floats
+from folkways.stats import estimators
+from folkways.stats.estimators import Bounds, Estimate, Floats
 
 Key = tuple[str, str]
 """A model, or POOLED, and a strategy."""
@@ -58,8 +58,8 @@ class Scores:
             return None
         clusters = self._clusters_of(known, places)
         if self.metric == ACCURACY:
-            return statistics.proportion(values[known], clusters)
-        return statistics.mean(values[known], clusters, bounds=self._bounds)
+            return estimators.proportion(values[known], clusters)
+        return estimators.mean(values[known], clusters, bounds=self._bounds)
 
     def pooled(self) -> Iterator[Breakdown]:
         if POOLED in self.groups:
@@ -76,7 +76,7 @@ class Scores:
             table = np.stack(rows, axis=-1)
             known = ~np.isnan(table.sum(axis=-1))
             if len(rows) > 1 and known.any():
-                anova = statistics.repeated_measures_anova(table[known], self._clusters_of(known))
+                anova = estimators.repeated_measures_anova(table[known], self._clusters_of(known))
                 yield StrategyEffect(model=model, metric=self.metric, anova=anova)
 
     def strategy_tests(self) -> Iterator[Comparison]:
@@ -113,8 +113,8 @@ class Scores:
 
     def _family(self, pairs: Iterable[tuple[Key, Key]]) -> list[Comparison]:
         tests = [test for pair in pairs if (test := self._compare(*pair))]
-        t_tests = statistics.holm([test.p for test in tests])
-        mcnemars = statistics.holm([test.p_mcnemar for test in tests])
+        t_tests = estimators.holm([test.p for test in tests])
+        mcnemars = estimators.holm([test.p_mcnemar for test in tests])
         return [
             replace(test, p_holm=p, p_mcnemar_holm=p_mcnemar)
             for test, p, p_mcnemar in zip(tests, t_tests, mcnemars, strict=True)
@@ -127,7 +127,7 @@ class Scores:
             return None
         differences, clusters = grid[known], self._clusters_of(known)
         width = self._bounds[1] - self._bounds[0]
-        test = statistics.paired_t(differences, clusters, bounds=(-width, width))
+        test = estimators.paired_t(differences, clusters, bounds=(-width, width))
         return Comparison(
             metric=self.metric,
             model=key[0],
@@ -140,7 +140,7 @@ class Scores:
             unchanged=int((differences == 0).sum()),
             t=test.t,
             p=test.p,
-            p_mcnemar=statistics.mcnemar(differences, clusters)
+            p_mcnemar=estimators.mcnemar(differences, clusters)
             if self.metric == ACCURACY
             else None,
         )
@@ -148,4 +148,4 @@ class Scores:
 
 def _scale(scores: Floats) -> Bounds:
     fitting = (scale for scale in SCALES if not ((scores < scale[0]) | (scores > scale[1])).any())
-    return next(fitting, statistics.UNBOUNDED)
+    return next(fitting, estimators.UNBOUNDED)

@@ -15,7 +15,7 @@ from folkways.evaluation.analysis.findings import (
 )
 from folkways.evaluation.records import Fate
 from folkways.evaluation.reports.tables import NOTHING, Row, Table, p_value, table_of
-from folkways.evaluation.statistics import Estimate
+from folkways.stats.estimators import Estimate
 
 
 def heading(analysis: Analysis) -> str:

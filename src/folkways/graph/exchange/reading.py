@@ -12,11 +12,11 @@ from typing import Any, TypeVar, cast, get_args
 
 from folkways.cultures import CULTURE_ALIASES, Culture, Cultures
 from folkways.cultures.languages import guess_language, in_script, require_language
-from folkways.cultures.words import normalised
 from folkways.errors import InputError
 from folkways.files import Row, read_table
 from folkways.graph.growth import hold, recipe_once_edited
 from folkways.graph.model import RELATIONS, Assertion, Edge, Graph, Merge, Reject, Step, Verdict
+from folkways.text import normalised
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

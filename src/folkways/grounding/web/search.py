@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from folkways.cultures import Culture, Cultures
+from folkways.embeddings.embedders import embed_as
+from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import (
     CallError,
     FolkwaysError,
@@ -27,9 +29,7 @@ from folkways.knowledge.retrieval import RERANKER_WEIGHT
 from folkways.knowledge.shelves import Floats
 from folkways.knowledge.words import document_terms, query_terms
 from folkways.models.calls import Caller
-from folkways.models.chat import OnText, Reply, Request
-from folkways.models.embedders import embed_as
-from folkways.models.rerankers import DEFAULT_RERANKER, load_reranker
+from folkways.models.chat import ChatModel, OnText, Reply, Request
 
 log = logging.getLogger(__name__)
 
@@ -179,12 +179,10 @@ class Web:
 
 
 @dataclass
-class _Callable:
+class _Callable(ChatModel):
     """An engine in the shape of a model, so that the call layer does its retrying and caching."""
 
     engine: Engine
-    batch_size = 1
-    context = None
 
     def __post_init__(self) -> None:
         self.name, self.endpoint = f"search:{self.engine.name}", self.engine.url

@@ -12,11 +12,12 @@ from folkways.cultures.languages import guess_language
 from folkways.errors import InputError
 from folkways.files.archives import Member
 from folkways.files.encodings import text_of
-from folkways.files.limits import MB, storable
+from folkways.files.limits import MB
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources.markup import Page, html_page, markdown_page, plain_page
 from folkways.knowledge.sources.passages import PASSAGE_WIDTH, ends_a_sentence, passages, width
 from folkways.knowledge.sources.source import Reading, tidy
+from folkways.text import storable
 
 log = logging.getLogger(__name__)
 

@@ -7,15 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from folkways.cultures import Culture, Cultures
-from folkways.cultures.words import normalised
 from folkways.errors import InputError
 from folkways.files import Row, download
 from folkways.files.archives import Member, members_under, reading
-from folkways.files.limits import storable
 from folkways.files.rows import Columns
 from folkways.files.tables import may_be_table, table_rows
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources.passages import passages
+from folkways.text import normalised, storable
 
 LONGEST_ENTRY = 10_000  # characters; a longer one is cut into passages
 

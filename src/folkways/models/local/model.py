@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from folkways.errors import CallError, ModelError, needs_extra
-from folkways.models.chat import OnText, Reply, Request
+from folkways.models.chat import ChatModel, OnText, Reply, Request
 from folkways.models.local.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
@@ -17,10 +17,11 @@ _engines: dict[str, "Engine"] = {}
 _loading = threading.Lock()
 
 
-class LocalModel:
+class LocalModel(ChatModel):
     """A causal or encoder-decoder model, named by its Hugging Face id or its folder."""
 
     batch_size = 16
+    scores_options = needs_cap = True
 
     def __init__(self, name: str) -> None:
         self.name = f"local:{name}"
@@ -29,11 +30,11 @@ class LocalModel:
         self._key = f"{self.name} {self.endpoint}"
 
     @cached_property
-    def context(self) -> int | None:
+    def context(self) -> int | None:  # type: ignore[override]
         return self._checkpoint.context()
 
     @cached_property
-    def is_causal(self) -> bool:
+    def is_causal(self) -> bool:  # type: ignore[override]
         return self._checkpoint.is_causal()
 
     def complete(

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from folkways.embeddings.onnx_encoder import open_session
 from folkways.errors import needs_extra
-from folkways.models.onnx_encoder import open_session
 
 TOLERANCE = 0.2  # of the output's length; a cosine of about 0.98 for each token
 TRACED = "A guest knocks.", "The host opens the door."

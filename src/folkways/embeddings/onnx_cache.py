@@ -19,10 +19,10 @@ from typing import Any, Literal
 
 from filelock import FileLock
 
+from folkways.embeddings.onnx_encoder import open_session
+from folkways.embeddings.unigram import write_pieces
 from folkways.errors import FolkwaysError, ModelError
 from folkways.models.local.checkpoint import is_whole
-from folkways.models.onnx_encoder import open_session
-from folkways.models.unigram import write_pieces
 from folkways.resources import cache_folder
 
 Task = Literal["embedding", "reranking"]
@@ -127,7 +127,7 @@ def _place(name: str) -> Path:
 
 
 def _prepare(name: str, task: Task, target: Path) -> None:
-    from folkways.models.onnx_export import export, quantise
+    from folkways.embeddings.onnx_export import export, quantise
 
     source, published = _fetch(name)
     target.mkdir()

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from folkways.embeddings.onnx_cache import downloaded, settings
 from folkways.errors import needs_extra
-from folkways.models.onnx_cache import downloaded, settings
 
 GPU_BATCH = 32
 

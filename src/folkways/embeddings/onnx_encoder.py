@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.models.unigram import SKELETON, Unigram
+from folkways.embeddings.unigram import SKELETON, Unigram
 
 Floats = NDArray[np.float32]
 Tokens = tuple[list[int], list[int]]  # each token's ID, and which text of a pair it is from

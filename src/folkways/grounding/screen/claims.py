@@ -7,7 +7,7 @@ it stands as a description, and an unknown word where a group is said to be it.
 
 from itertools import groupby, takewhile
 
-from folkways.grounding.bearers import (
+from folkways.grounding.screen.subjects import (
     CLOSER,
     GRAMMAR,
     GROUP,
@@ -25,7 +25,7 @@ from folkways.grounding.bearers import (
     said_of,
     sentence_before,
 )
-from folkways.grounding.phrasing import Word
+from folkways.grounding.screen.vocabulary import Word
 
 # In words. A longer text gives a guess many chances to be wrong, and one loses the whole of it.
 _SHORT_SENTENCE, _SHORT_PASSAGE = 32, 64

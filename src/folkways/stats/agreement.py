@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from folkways.evaluation.statistics import Floats
+from folkways.stats.estimators import Floats
 
 FLAT = 1e-9
 """A variance smaller than this comes from floating point, not from the data."""

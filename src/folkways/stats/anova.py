@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from folkways.errors import InputError
-from folkways.evaluation.statistics import ROUNDING
+from folkways.stats.estimators import ROUNDING
 
 Effect = Literal["condition", "group", "interaction"]
 

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from folkways.models.onnx_cache import loading, max_tokens, prepared
-from folkways.models.onnx_encoder import Encoder, Floats, on_every_core
+from folkways.embeddings.onnx_cache import loading, max_tokens, prepared
+from folkways.embeddings.onnx_encoder import Encoder, Floats, on_every_core
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 

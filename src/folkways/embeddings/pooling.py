@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from folkways.models.onnx_cache import settings
-from folkways.models.onnx_encoder import Floats
+from folkways.embeddings.onnx_cache import settings
+from folkways.embeddings.onnx_encoder import Floats
 
 Step = Callable[[Floats], Floats]
 

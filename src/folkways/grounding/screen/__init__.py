@@ -12,9 +12,9 @@ from types import MappingProxyType
 import regex
 
 from folkways.cultures import Culture, Cultures, Mention
-from folkways.cultures.words import normalised
-from folkways.grounding.claims import first_claim, rates_skill
-from folkways.grounding.phrasing import Phrasing, Vocabulary, key_of
+from folkways.grounding.screen.claims import first_claim, rates_skill
+from folkways.grounding.screen.vocabulary import Phrasing, Vocabulary, key_of
+from folkways.text import normalised
 
 Listed = Callable[[], Iterable[tuple[Sequence[Culture], str]]]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from itertools import chain, takewhile
 
-from folkways.grounding.phrasing import Word
+from folkways.grounding.screen.vocabulary import Word
 
 
 class Of(Enum):

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 import numpy as np
 from numpy.typing import NDArray
 
+from folkways.embeddings.embedders import Embedder, LocalEmbedder, embed_as, load_embedder
 from folkways.errors import InputError, ModelError, needs_extra
-from folkways.models.embedders import Embedder, LocalEmbedder, embed_as, load_embedder
 
 SECONDS_TO_CONNECT = 5
 

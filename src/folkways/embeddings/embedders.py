@@ -12,9 +12,9 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.models.onnx_cache import loading, max_tokens, prepared, settings
-from folkways.models.onnx_encoder import NETWORK, Encoder, on_every_core
-from folkways.models.pooling import Head, UnknownLayer
+from folkways.embeddings.onnx_cache import loading, max_tokens, prepared, settings
+from folkways.embeddings.onnx_encoder import NETWORK, Encoder, on_every_core
+from folkways.embeddings.pooling import Head, UnknownLayer
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -62,7 +62,7 @@ class LocalEmbedder:
             return self._runtime
 
     def _load(self) -> Runtime:
-        from folkways.models.torch_embedder import TorchRuntime, has_cuda
+        from folkways.embeddings.torch_embedder import TorchRuntime, has_cuda
 
         if self._gpu and has_cuda():
             return TorchRuntime(self.name, device="cuda")

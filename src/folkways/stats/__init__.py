@@ -1,0 +1,1 @@
+"""Estimators and tests, which runs and rating studies share."""
