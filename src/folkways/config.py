@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from folkways.errors import InputError, unknown_name
 from folkways.models.connection import TIMEOUT_SECONDS
@@ -41,26 +41,33 @@ TEMPLATE = """\
 """
 
 
-class Table(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
-class NamedServer(Table):
+class NamedServer(Section):
     base_url: str
     key_variable: str | None = Field(None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     context: int | None = Field(None, ge=1)
 
 
-class NamedPrice(Table):
+class NamedPrice(Section):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
 
 
-class Config(Table):
+class SearchSection(Section):
+    engine: str | None = None
+    url: str | None = None
+    contact: str | None = None
+    keep: StrictBool | None = None
+
+
+class Config(Section):
     model: str | None = None
     embedder: str | None = None
     timeout: float = Field(default=TIMEOUT_SECONDS, gt=0, le=LONGEST_TIMEOUT)
-    search: dict[str, Any] = {}
+    search: SearchSection = Field(default_factory=SearchSection)
     servers: dict[str, NamedServer] = {}
     prices: dict[str, NamedPrice] = {}
     cultures: dict[str, dict[str, Any]] = {}
@@ -81,8 +88,14 @@ def _explain(invalid: ValidationError) -> str:
     stray = next((p for p in problems if p["type"] == "extra_forbidden"), None)
     place = [str(part) for part in (stray or problems[0])["loc"]]
     if stray:
-        tables: dict[str, type[Table]] = {"servers": NamedServer, "prices": NamedPrice}
+        tables: dict[str, type[Section]] = {
+            "servers": NamedServer,
+            "prices": NamedPrice,
+            "search": SearchSection,
+        }
         return str(unknown_name("setting", place[-1], tables.get(place[0], Config).model_fields))
     if place[-1] == "key_variable":
         return f"{'.'.join(place)} must name an environment variable, and not be the key itself."
+    if problems[0]["type"] == "bool_type":
+        return f"{'.'.join(place)} must be true or false, without quotes."
     return f"{'.'.join(place)}: {problems[0]['msg']}."

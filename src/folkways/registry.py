@@ -4,7 +4,7 @@ import logging
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from importlib import import_module, metadata, util
+from importlib import import_module, util
 from pathlib import Path
 from typing import TypeVar
 
@@ -85,6 +85,8 @@ def _import_file(path: Path) -> None:
 
 def _load_installed() -> None:
     """Each is tried once. One that is broken costs only its own parts."""
+    from importlib import metadata  # slow to import
+
     with _loading:
         if _begun.is_set():
             return

@@ -6,6 +6,7 @@ import shutil
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -16,11 +17,12 @@ from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import require_language
 from folkways.errors import InputError, WorkspaceError
 from folkways.models.budget import Budget
-from folkways.models.chat import Message
+from folkways.models.chat import ChatModel, Message, OnText
 from folkways.models.connection import Server
 from folkways.models.limits import Limits, Usage
 from folkways.models.prices import Price
 from folkways.models.providers import Providers
+from folkways.progress import OnProgress, silent
 from folkways.store import Database
 
 if TYPE_CHECKING:
@@ -31,14 +33,17 @@ if TYPE_CHECKING:
     from folkways.graph.plan import Plan
     from folkways.graph.vectors import ActionVectors
     from folkways.grounding.pipeline import Pipeline
+    from folkways.grounding.strategies import Strategy
     from folkways.grounding.trace import Answer, Trace
-    from folkways.knowledge.base import KnowledgeBase
+    from folkways.knowledge.base import KnowledgeBase, Names
     from folkways.knowledge.documents import Hit
     from folkways.knowledge.graphs import Graphs
+    from folkways.knowledge.policy import Policy
     from folkways.models.calls import Caller
     from folkways.studies.studies import Studies
 
 T = TypeVar("T")
+Model = ChatModel | str | None
 
 DATABASE = "folkways.db"
 SETTINGS = "folkways.toml"
@@ -82,6 +87,7 @@ class Workspace:
         )
         self._parts: dict[str, Any] = {}
         self._lock = threading.RLock()
+        self.db.finish_migration("paths lack steps", lambda: self.graphs.add_steps())
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.path)!r})"
@@ -93,6 +99,7 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
+        """Close this thread's connection to the database. A `with` block does it for you."""
         self.db.close()
 
     def copy(self, folder: Path | str, *, writable: bool = False) -> "Workspace":
@@ -130,18 +137,28 @@ class Workspace:
         )
 
     @property
+    def policy(self) -> "Policy":
+        """What decides whether a document may be used."""
+        from folkways.grounding.screen import Screen
+        from folkways.knowledge.policy import Policy
+
+        return self._part(Policy, self.kb, partial(Screen, self.cultures))
+
+    @property
     def graphs(self) -> "Graphs":
         """The graphs: load, list, import, export and remove them."""
         from folkways.knowledge.graphs import Graphs
 
-        return self._part(Graphs, self.db, self.kb, self.cultures, self._objection)
+        return self._part(Graphs, self.db, self.kb, self.policy, self.cultures)
 
     @property
     def pipeline(self) -> "Pipeline":
         """The grounding pipeline behind `search`, `ground`, `ask` and `story`."""
         from folkways.grounding.pipeline import Pipeline
 
-        return self._part(Pipeline, self.kb, self.cultures, search=self.config.search)
+        return self._part(
+            Pipeline, self.kb, self.policy, search=self.config.search.model_dump(exclude_none=True)
+        )
 
     @property
     def runs(self) -> "Runs":
@@ -160,7 +177,7 @@ class Workspace:
 
     def caller(
         self,
-        model: str | None = None,
+        model: Model = None,
         *,
         base_url: str | None = None,
         limits: Limits | None = None,
@@ -168,43 +185,81 @@ class Workspace:
         cache: bool = True,
         keep_web: bool = False,
     ) -> "Caller":
-        """A cached, budgeted way to call `model`, or the default model of `folkways.toml`."""
+        """A cached, budgeted way to call a model. Other methods take the same keywords.
+
+        - `model`: `provider:name`, or a `ChatModel`. By default, the one in folkways.toml.
+        - `base_url`: points `openai:` at any compatible server.
+        - `limits`: bounds on calls, cost and rate, or a folder for batch files.
+        - `keep_web`: cache replies that rest on the provider's own search, if its terms allow.
+
+        Here alone, `budget` is one that several callers share, and `cache=False` stores no reply.
+        """
         from folkways.models.calls import Caller
 
-        name = model or self.config.model
-        if not name:
+        if not (model := model or self.config.model):
             raise InputError(
                 "No model is named. Pass --model, such as openai:gpt-4o or "
                 f"local:google/flan-t5-base, or set `model` in {self.path / SETTINGS}."
             )
-        chat, tariff = self.providers.chat(name, base_url), self.providers.tariff(name)
-        cache = cache and not self.db.read_only
         return Caller(
             self.db,
-            chat,
-            tariff=tariff,
+            self.providers.chat(model, base_url),
+            tariff=self.providers.tariff(model),
             limits=limits,
             budget=budget,
-            cache=cache,
+            cache=cache and not self.db.read_only,
             keep_web=keep_web,
         )
 
     def extract(
         self,
         culture: Culture | str,
-        model: str | None = None,
+        model: Model = None,
         *,
         base_url: str | None = None,
         limits: Limits | None = None,
         on_progress: Callable[["RoundProgress"], None] | None = None,
-        **settings: Any,
+        graph: str | None = None,
+        language: str = "en",
+        taxonomy: Path | str = "paper",
+        topics: Sequence[str] = (),
+        subtopics: Sequence[str] = (),
+        depth: int = 3,
+        assertions: int = 8,
+        expand: int | None = None,
+        merge: str = "guarded",
+        embedder: str | None = None,
+        temperature: float = 1.0,
+        max_tokens: int | None = None,
+        sample: int = 0,
+        replace: bool = False,
     ) -> "Extraction":
-        """Draw customs out of a model, and add them to a graph. `settings` are those of `plan`."""
+        """Draw customs out of a model, and add them to a graph.
+
+        `on_progress` is called after each reply. `caller` and `plan` describe the other keywords.
+        """
         from folkways.graph.extraction import Extractor
 
         caller = self.caller(model, base_url=base_url, limits=limits)
-        plan = self.plan(culture, caller.model.name, **settings)
-        vectors = self._action_vectors(plan, base_url if settings.get("embedder") else None)
+        plan = self.plan(
+            culture,
+            caller.model.name,
+            graph=graph,
+            language=language,
+            taxonomy=taxonomy,
+            topics=topics,
+            subtopics=subtopics,
+            depth=depth,
+            assertions=assertions,
+            expand=expand,
+            merge=merge,
+            embedder=embedder,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            sample=sample,
+            replace=replace,
+        )
+        vectors = self._action_vectors(plan, base_url if embedder else None)
         extractor = Extractor(plan, self.graphs.start_of(plan), caller, vectors, on_progress)
         extraction, growth = extractor.run(), extractor.growth
         if extraction.paused and plan.replace and plan.name in self.graphs:
@@ -217,17 +272,47 @@ class Workspace:
     def estimate(
         self,
         culture: Culture | str,
-        model: str | None = None,
+        model: Model = None,
         *,
         base_url: str | None = None,
-        **settings: Any,
+        graph: str | None = None,
+        language: str = "en",
+        taxonomy: Path | str = "paper",
+        topics: Sequence[str] = (),
+        subtopics: Sequence[str] = (),
+        depth: int = 3,
+        assertions: int = 8,
+        expand: int | None = None,
+        merge: str = "guarded",
+        embedder: str | None = None,
+        temperature: float = 1.0,
+        max_tokens: int | None = None,
+        sample: int = 0,
+        replace: bool = False,
     ) -> Usage:
         """The calls, tokens and cost that `extract` would still need. It calls no chat model."""
         from folkways.graph.estimate import estimate
 
         caller = self.caller(model, base_url=base_url, limits=Limits(max_calls=0))
-        plan = self.plan(culture, caller.model.name, **settings)
-        vectors = self._action_vectors(plan, base_url if settings.get("embedder") else None)
+        plan = self.plan(
+            culture,
+            caller.model.name,
+            graph=graph,
+            language=language,
+            taxonomy=taxonomy,
+            topics=topics,
+            subtopics=subtopics,
+            depth=depth,
+            assertions=assertions,
+            expand=expand,
+            merge=merge,
+            embedder=embedder,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            sample=sample,
+            replace=replace,
+        )
+        vectors = self._action_vectors(plan, base_url if embedder else None)
         return estimate(plan, self.graphs.start_of(plan), caller, vectors)
 
     def plan(
@@ -241,13 +326,26 @@ class Workspace:
         topics: Sequence[str] = (),
         subtopics: Sequence[str] = (),
         depth: int = 3,
+        assertions: int = 8,
+        expand: int | None = None,
+        merge: str = "guarded",
         embedder: str | None = None,
+        temperature: float = 1.0,
+        max_tokens: int | None = None,
+        sample: int = 0,
         replace: bool = False,
-        **recipe: Any,
     ) -> "Plan":
-        """Settle what an extraction will do. `recipe` holds the other fields of `Recipe`.
+        """Settle what an extraction will do, without doing it.
 
-        A graph that was made with other settings is refused, unless `replace` discards it.
+        - `graph`: the graph's name. By default, one like `japan-en`.
+        - `language`: a code, a name, or `native` for the culture's own.
+        - `taxonomy`: `paper`, `extended` or a file. `topics` and `subtopics` pick from it.
+        - `depth`: the rounds of expansion.
+        - `assertions`: how many to ask for on each subtopic.
+        - `expand`: how many to expand in each subtopic and round. By default, all.
+        - `merge`: `guarded` or `paper`. `embedder` is the one for merging: a model, or `paper`.
+        - `temperature`, `max_tokens`, `sample`: as in `ask`.
+        - `replace`: start afresh. Without it, a graph that was made with other settings is refused.
         """
         from folkways.graph.plan import Plan, Recipe, default_name, paper_embedder
         from folkways.graph.taxonomy import Taxonomy
@@ -257,12 +355,22 @@ class Workspace:
         language = self.cultures.language(culture) if native else require_language(language)
         if embedder == "paper":
             embedder = paper_embedder(language)
+        recipe = Recipe(
+            model=model,
+            embedder=embedder or self.kb.embedder_name,
+            merge=merge,
+            temperature=temperature,
+            assertions=assertions,
+            expand=expand,
+            max_tokens=max_tokens,
+            sample=sample,
+        )
         return Plan(
             name=graph or default_name(culture, language),
             culture=culture,
             culture_name=self.cultures.name_in(culture, language),
             language=language,
-            recipe=Recipe(model=model, embedder=embedder or self.kb.embedder_name, **recipe),
+            recipe=recipe,
             depths=dict.fromkeys(Taxonomy.load(taxonomy).select(topics, subtopics), depth),
             replace=replace,
         )
@@ -273,56 +381,140 @@ class Workspace:
         culture: Culture | str | None = None,
         n: int = 5,
         retriever: str = "default",
-        **filters: Any,
+        *,
+        screen: bool | None = None,
+        kind: "Names" = (),
+        source: "Names" = (),
+        graph: "Names" = (),
+        language: "Names" = (),
     ) -> list["Hit"]:
-        """The best `n` documents about `culture`, or about the cultures that the query names."""
-        return self.pipeline.search(query, culture=culture, n=n, retriever=retriever, **filters)
+        """The best `n` documents about `culture`, or about the cultures that the query names.
 
-    def ground(self, messages: Sequence[Message], **options: Any) -> "Trace":
-        """Add evidence to a conversation, for your own client to send. It calls no chat model."""
-        return self.pipeline.ground(messages, **options)
+        - `retriever`: `default`, `rerank` or `paper`.
+        - `screen`: whether to leave out stereotypes. By default yes, except under `paper`.
+        - `kind`, `source`, `graph`, `language`: only these. Each takes a name or a list of names.
+        """
+        return self.pipeline.search(
+            query,
+            culture=culture,
+            n=n,
+            retriever=retriever,
+            screen=screen,
+            kind=kind,
+            source=source,
+            graph=graph,
+            language=language,
+        )
+
+    def ground(
+        self,
+        messages: Sequence[Message],
+        *,
+        strategy: "Strategy | str" = "auto",
+        culture: Culture | str | None = None,
+        cite: bool = True,
+        context: int | None = None,
+        caller: "Caller | None" = None,
+    ) -> "Trace":
+        """Add evidence to a conversation, for your own client to send. It calls no chat model.
+
+        - `strategy`, `culture`: as in `ask`.
+        - `cite`: whether to ask for citations. Turn it off where the reply must be JSON.
+        - `context`: how many tokens the whole prompt may have.
+        - `caller`: needed only by a strategy that has a model check relevance.
+        """
+        return self.pipeline.ground(
+            messages, strategy=strategy, culture=culture, cite=cite, context=context, caller=caller
+        )
 
     def ask(
         self,
         question: str,
-        model: str | None = None,
+        model: Model = None,
         *,
         base_url: str | None = None,
         keep_web: bool = False,
-        **options: Any,
+        culture: Culture | str | None = None,
+        strategy: "Strategy | str" = "auto",
+        on_text: OnText | None = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        sample: int = 0,
     ) -> "Answer":
-        """Answer a question under a `strategy`, with citations and a trace."""
-        caller = self.caller(model, base_url=base_url, keep_web=keep_web)
-        return self.pipeline.ask(question, caller, **options)
+        """Answer a question, with citations and a trace.
+
+        - `culture`: by default, the cultures that the question names.
+        - `strategy`: a label such as `kb:n=3`, or a `Strategy`.
+        - `on_text`: called with each piece of the answer as it is written.
+        - `temperature`, `max_tokens`: by default, the model's own.
+        - `sample`: replies are cached, and another number draws another one.
+        """
+        return self.pipeline.ask(
+            question,
+            self.caller(model, base_url=base_url, keep_web=keep_web),
+            culture=culture,
+            strategy=strategy,
+            on_text=on_text,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            sample=sample,
+        )
 
     def story(
         self,
         subtopic: str,
-        model: str | None = None,
+        model: Model = None,
         *,
+        culture: Culture | str,
+        language: str = "en",
+        taxonomy: Path | str = "extended",
         base_url: str | None = None,
         keep_web: bool = False,
-        **options: Any,
+        strategy: "Strategy | str" = "auto",
+        on_text: OnText | None = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        sample: int = 0,
     ) -> "Answer":
-        """Write a short story on a subtopic in a `culture`, under a `strategy`."""
-        caller = self.caller(model, base_url=base_url, keep_web=keep_web)
-        return self.pipeline.story(subtopic, caller, **options)
+        """Write a short story on a subtopic of `taxonomy`, set in `culture`.
+
+        `language` may be `native`, for the culture's own. The other keywords are those of `ask`.
+        """
+        return self.pipeline.story(
+            subtopic,
+            self.caller(model, base_url=base_url, keep_web=keep_web),
+            culture=culture,
+            language=language,
+            taxonomy=taxonomy,
+            strategy=strategy,
+            on_text=on_text,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            sample=sample,
+        )
 
     def verify(
         self,
         name: str,
-        model: str | None = None,
+        model: Model = None,
         *,
         base_url: str | None = None,
         limits: Limits | None = None,
-        **options: Any,
+        strategy: "Strategy | str" = "auto",
+        on_progress: OnProgress | None = None,
     ) -> "Graph":
-        """Check a graph's assertions against independent evidence, and keep the verdicts."""
+        """Check a graph's assertions against the evidence that `strategy` finds elsewhere.
+
+        It keeps the verdicts, and gives the graph with them.
+        """
         from folkways.grounding.verify import verify
 
         graph = self.graphs.load(name)
         caller = self.caller(model, base_url=base_url, limits=limits)
-        return self.graphs.add_verdicts(name, verify(graph, self.pipeline, caller, **options))
+        verdicts = verify(
+            graph, self.pipeline, caller, strategy=strategy, on_progress=on_progress or silent
+        )
+        return self.graphs.add_verdicts(name, verdicts)
 
     def evaluate(self, benchmark: str, **options: Any) -> "Run":
         """Cross `models` with `strategies` on a benchmark."""
@@ -333,9 +525,6 @@ class Workspace:
         from folkways.graph.wording import same_action
 
         return same_action(a, b, language=language)
-
-    def _objection(self, hit: "Hit") -> str | None:
-        return self.pipeline.retriever.objection(hit)
 
     def _action_vectors(self, plan: "Plan", base_url: str | None) -> "ActionVectors":
         """`base_url` moves an `openai:` embedder. One of another provider has its own server."""

@@ -8,7 +8,7 @@ from folkways.grounding.strategies import Strategy
 def test_settings_follow_a_colon():
     label = "kb: retriever=paper, choices=true,kind=fact+stereotype,language=Indonesian"
     strategy = Strategy.parse(label)
-    assert (strategy.label, strategy.retriever, strategy.choices) == (label, "paper", True)
+    assert (strategy.label, strategy.ranking, strategy.choices) == (label, "paper", True)
     assert (strategy.kind, strategy.language) == (("fact", "stereotype"), "id")
 
 

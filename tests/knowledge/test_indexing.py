@@ -46,8 +46,8 @@ def kb(ws, opened):
 def test_it_resumes_and_embeds_nothing_twice(kb, models, monkeypatch):
     monkeypatch.setattr(vectors, "BATCH", 2)
 
-    def interrupt(done, total):
-        if done:
+    def interrupt(progress):
+        if progress.done:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

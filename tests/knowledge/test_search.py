@@ -5,7 +5,7 @@ import pytest
 
 import folkways
 from folkways.errors import InputError
-from folkways.knowledge import matching, shelves
+from folkways.knowledge import index, scoring
 from folkways.knowledge.documents import Document
 
 FACTS = {
@@ -157,20 +157,31 @@ def test_a_bad_option_is_explained(kb, options, message):
         kb.search("breakfast", **options)
 
 
-def test_the_rough_first_pass_of_a_large_shelf_keeps_the_best(kb, monkeypatch):
+def test_the_rough_first_pass_of_a_large_index_keeps_the_best(kb, monkeypatch):
     query = "What is handed over when a couple marries?"
     exact = kb.search(query, n=1)
-    monkeypatch.setattr(matching, "EXACT_UP_TO", 0)
-    monkeypatch.setattr(matching, "SHORTLIST", 8)
-    monkeypatch.setattr("folkways.knowledge.retrieval.SPARE", 0)
+    monkeypatch.setattr(scoring, "EXACT_UP_TO", 0)
+    monkeypatch.setattr(scoring, "SHORTLIST", 8)
+    monkeypatch.setattr("folkways.knowledge.retrievers.SPARE", 0)
     assert kb.search(query, n=1) == exact != []
 
 
-def test_shelves_that_were_let_go_are_read_again(ws, monkeypatch):
-    monkeypatch.setattr(shelves, "MEMORY_BYTES", 1)
-    kb = fill(ws)
+def test_indexes_that_were_let_go_are_read_again(ws, monkeypatch):
     queries = ["breakfast in Japan", "breakfast in Indonesia", "breakfast"]
-    assert [kb.search(query) for query in queries] == [kb.search(query) for query in queries]
+    expected = [fill(ws).search(query) for query in queries]
+    assert [names(hits)[0] for hits in expected[:2]] == ["miso", "porridge"]
+
+    read = []
+    with_new_documents = index._with_new_documents
+    monkeypatch.setattr(index, "MEMORY_BYTES", 1)
+    monkeypatch.setattr(
+        index,
+        "_with_new_documents",
+        lambda *given: read.append(given[1]) or with_new_documents(*given),
+    )
+    kb = folkways.Workspace(ws.path).kb
+    assert [kb.search(query) for query in queries * 2] == expected * 2
+    assert read.count(("JP",)) == 2
 
 
 def test_another_writers_changes_are_found_without_a_restart(ws):

@@ -12,6 +12,7 @@ from folkways import __version__
 from folkways.cli import ask, demo, eval, extract, graph, kb, report, serve, study, upkeep, verify
 from folkways.cli.shared import DEFAULT_WORKSPACE, WorkspaceOption, note, show
 from folkways.errors import FolkwaysError, Paused
+from folkways.registry import load_plugin
 
 INTERRUPTED = 130
 
@@ -33,12 +34,23 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def options(
     workspace: WorkspaceOption = None,
+    plugins: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--plugin",
+            metavar="FILE_OR_MODULE",
+            help="Python code that adds sources, strategies, engines, benchmarks or providers. "
+            "Repeatable.",
+        ),
+    ] = None,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     DEFAULT_WORKSPACE.set(workspace)
+    for plugin in plugins or ():
+        load_plugin(plugin)
 
 
 app.command()(demo.demo)

@@ -21,7 +21,8 @@ StrategyOption = Annotated[
     typer.Option(
         "--strategy",
         "-s",
-        help="auto, vanilla, cot, kb, kb-selective, assertions, paths, search or search-native. "
+        help="auto, vanilla, cot, kb, kb-selective, assertions, paths, search, search-native or "
+        "a plug-in's. "
         "Settings follow a colon, as in kb:retriever=paper,choices=true.",
     ),
 ]
@@ -47,9 +48,13 @@ def search(
     query: Annotated[str, typer.Argument(help="A question or a few words, in any language.")],
     culture: CultureOption = None,
     n: Annotated[int, typer.Option("-n", min=1, help="How many documents.")] = 5,
-    retriever: Annotated[
-        str, typer.Option(help="default, rerank, or paper, which is not screened for stereotypes.")
-    ] = "default",
+    retriever: Annotated[str, typer.Option(help="default, rerank or paper.")] = "default",
+    screen: Annotated[
+        bool | None,
+        typer.Option(
+            "--screen/--no-screen", help="Leave out stereotypes. Default: yes, except under paper."
+        ),
+    ] = None,
     source: Annotated[list[str] | None, typer.Option(help="Only this source.")] = None,
     kind: Annotated[
         list[str] | None, typer.Option(help="Only fact, assertion, path or stereotype.")
@@ -62,7 +67,15 @@ def search(
     """Find facts, assertions and paths. Each filter can be repeated."""
     with shared.open_workspace(workspace) as ws:
         hits = ws.search(
-            query, culture, n, retriever, source=source, kind=kind, graph=graph, language=language
+            query,
+            culture,
+            n,
+            retriever,
+            screen=screen,
+            source=source,
+            kind=kind,
+            graph=graph,
+            language=language,
         )
     if as_json:
         show_json(hits)

@@ -159,7 +159,7 @@ class Tour:
 
     def install_starter(self) -> str | None:
         """The name of the culture's starter graph, once it can be searched."""
-        from folkways.knowledge.graphs import source_of
+        from folkways.knowledge.documents import graph_source
 
         try:
             name = next(iter(self.ws.graphs.install_starter([CULTURE])))
@@ -168,7 +168,7 @@ class Tour:
             return None
         show(f"\n   Installing the starter graph {name!r}.")
         try:
-            self.ws.kb.index(source=source_of(name))
+            self.ws.kb.index(source=graph_source(name))
         except ModelError as error:
             note(f"Warning: it will be searched by words alone. {error}")
         return name

@@ -193,14 +193,14 @@ def starter(
 ) -> None:
     """Install the bundled graphs, which a large model wrote."""
     from folkways.errors import ModelError
-    from folkways.knowledge.graphs import source_of
+    from folkways.knowledge.documents import graph_source
 
     ws = open_workspace(workspace)
     installed = ws.graphs.install_starter(cultures or ())
     try:
         with progress() as report:
             for name in installed:
-                ws.kb.index(source=source_of(name), on_progress=staged(report, name))
+                ws.kb.index(source=graph_source(name), on_progress=staged(report, name))
     except ModelError as error:
         note(f"Warning: search will go by words until `folkways kb index` has run. {error}")
     outcomes = {name: "Installed" if new else "Already had" for name, new in installed.items()}

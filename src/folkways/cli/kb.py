@@ -19,19 +19,19 @@ from folkways.cli.shared import (
 from folkways.progress import staged
 
 if TYPE_CHECKING:
-    from folkways.knowledge.adding import Addition
     from folkways.knowledge.coverage import Coverage
+    from folkways.knowledge.ingestion import Addition
 
 app = typer.Typer(help="Fill and inspect the knowledge base.", no_args_is_help=True)
 
-KINDS = "table, text, cultureatlas, cube, culturebank, seegull, mango or candle"
+KINDS = "table, text, cultureatlas, cube, culturebank, seegull, mango, candle"
 EMPTY = "The knowledge base is empty. Fill it with `folkways kb add` or `folkways graph starter`."
 NAMES_SHOWN = 8
 
 
 @app.command()
 def add(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"{KINDS}.")],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"{KINDS}, or a plug-in's.")],
     path: Annotated[
         Path | None,
         typer.Argument(metavar="[PATH]", help="A file or folder. Default: the official download."),
@@ -51,9 +51,9 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add a dataset or your own files. Adding a changed file again replaces its documents."""
-    from folkways.knowledge.adding import require_kind
+    from folkways.knowledge.ingestion import source_of_kind
 
-    source = require_kind(kind)
+    source = source_of_kind(kind)
     if source.credit:
         note(f"{source.credit}. Licence: {source.licence}. {source.homepage}")
     kb = open_workspace(workspace).kb

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from folkways.cultures import Culture
+from folkways.knowledge.policy import Review
 
 RELATIONS = ("xNext", "oNext", "xEffect", "oEffect", "xNeed")
 """x is whoever acts in the head, and o is anyone else."""
@@ -87,15 +88,18 @@ class Graph:
     rejects: list[Reject] = field(default_factory=list)
     verdicts: dict[Edge, Verdict] = field(default_factory=dict)
     vetoes: dict[Edge, tuple[str, ...]] = field(default_factory=dict)
-    """The rating studies whose raters rejected an assertion. No verdict overrules them."""
+    """The rating studies whose raters rejected an assertion."""
     recipe: dict[str, Any] = field(default_factory=dict)
     """The settings that it was extracted with, as plain JSON data; empty if they are unknown."""
 
+    def review(self, edge: Edge) -> Review:
+        verdict = self.verdicts.get(edge)
+        return Review(verdict.status if verdict else None, self.vetoes.get(edge, ()))
+
     @property
     def fallen(self) -> set[Edge]:
-        """What verification contradicted or raters rejected. No document or path holds it."""
-        contradicted = (edge for edge, v in self.verdicts.items() if v.status == "contradicted")
-        return {*contradicted, *self.vetoes}
+        """What did not pass its review. No document or path holds it."""
+        return {edge for edge in (*self.verdicts, *self.vetoes) if self.review(edge).objections}
 
     def add_verdicts(self, verdicts: Mapping[Edge, Verdict]) -> None:
         """Those on its own assertions. Finding no evidence undoes no earlier finding."""

@@ -1,14 +1,20 @@
 """A caller's own list of chat messages: finding the turn to ground, and putting it back."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from folkways.cultures import Culture
 from folkways.errors import InputError
+from folkways.grounding.question import Question
+from folkways.knowledge.base import KnowledgeBase
+from folkways.knowledge.words import keywords
 
 TEXT_PARTS = ("text", "input_text")
 LOOK_BACK = 100_000  # characters
 MOST_TURNS = 200
+END_OF_TURN = 10_000  # characters, in which its culture and its subject are looked for
 
 
 class Conversation:
@@ -20,7 +26,7 @@ class Conversation:
         self._last = turns[-1] if turns else None
 
     @property
-    def question(self) -> str:
+    def last_turn(self) -> str:
         """The text of the last user turn."""
         return "" if self._last is None else _text(self._messages[self._last])
 
@@ -28,7 +34,22 @@ class Conversation:
     def text(self) -> str:
         return "\n".join(map(_text, self._messages))
 
-    def earlier(self, *roles: str) -> Iterator[str]:
+    def question(self, kb: KnowledgeBase, cultures: tuple[Culture, ...]) -> Question:
+        """The last user turn, with what it leaves to the earlier turns filled in."""
+        last = self.last_turn
+        question = Question.parse(last) if len(last) <= LOOK_BACK else Question(last)
+        asked = [turn[-END_OF_TURN:] for turn in [question.text, *self._earlier("user")]]
+        others = [*self._earlier("system", "developer"), *self._earlier("assistant")]
+        found = (kb.find_cultures(turn[-END_OF_TURN:]) for turn in [*asked, *others])
+        cultures = cultures or tuple(next(filter(None, found), ()))
+
+        # "And in Japan?" asks the question before it again.
+        subject = next((turn for turn in asked if keywords(kb.cultures.strip(turn))), None)
+        if subject and not question.text.endswith(subject):
+            question = replace(question, text=f"{kb.cultures.strip(subject)} {question.text}")
+        return replace(question, cultures=cultures)
+
+    def _earlier(self, *roles: str) -> Iterator[str]:
         """What these roles said before the last user turn, newest first, up to the limits."""
         before = reversed(self._messages[: self._last or 0])
         said = (_text(message) for message in before if _role(message) in roles)

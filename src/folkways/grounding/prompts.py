@@ -34,10 +34,8 @@ def story_wording(language: str | None) -> Mapping[str, Any]:
     return dict(tables.get(language or "en", tables["other"]))
 
 
-def reasoning(question: Question) -> str:
-    return fill(
-        template("cot", "story" if question.story else "prompt"), prompt=question.ungrounded
-    )
+def reasoning(prompt: str, *, story: bool) -> str:
+    return fill(template("cot", "story" if story else "prompt"), prompt=prompt)
 
 
 def listing(evidence: Sequence[Document], layout: str, *, cited: bool) -> str:

@@ -1,70 +1,110 @@
 """From ranked candidates to the few documents that go into a prompt."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
-from folkways.grounding.retrieval import Retriever
-from folkways.grounding.strategies import Strategy
+from folkways.grounding.parts import Query, Selector
 from folkways.grounding.trace import Dropped
 from folkways.knowledge.documents import Hit
+from folkways.knowledge.policy import Policy
 from folkways.models.limits import estimate_tokens
+from folkways.text import fold
 
 TOKENS_AROUND_A_DOCUMENT = 6
-SPARE_CANDIDATES = 40  # how far past `n` to look, when documents keep being dropped
+SPARE_DROPS = 40  # how far past `n` to look, when documents keep being dropped
+SPARE_CANDIDATES = 100  # the same, for a selector that reads them all before it decides
 
 
 @dataclass
 class Selection:
+    """Each retrieved document is either evidence or dropped."""
+
     retrieved: list[Hit] = field(default_factory=list)
     evidence: list[Hit] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
 
 
 def select(
-    candidates: Iterable[Hit], strategy: Strategy, retriever: Retriever, *, tokens: float
+    query: Query, candidates: Iterable[Hit], selector: Selector, policy: Policy
 ) -> Selection:
-    """Take the best candidates that pass the screen and fit in `tokens`, up to the strategy's n.
+    """Choose the evidence. Whatever the selector, it is screened, fits, and is accounted for."""
+    settings, chosen = query.settings, Selection()
 
-    Only `auto` looks further down for one that fits. The papers' strategies keep to the top n.
-    """
-    chosen = Selection()
-    places = strategy.n
-    said: set[str] = set()
-    for hit in candidates:
-        paths = sum(kept.kind == "path" for kept in chosen.evidence)
-        if hit.kind == "path" and paths == strategy.paths:
-            continue
-        chosen.retrieved.append(hit)
-        size = estimate_tokens(hit.text) + TOKENS_AROUND_A_DOCUMENT
-        if weakness := _weakness(hit, chosen.evidence, strategy):
-            chosen.dropped.append(Dropped(hit, "weak", weakness))
-            places -= 1
-        elif strategy.screened and (reason := retriever.objection(hit)):
-            chosen.dropped.append(Dropped(hit, "stereotype", reason))
-        elif strategy.name == "auto" and said >= _statements(hit, retriever):
-            chosen.dropped.append(Dropped(hit, "duplicate"))
-        elif size > tokens:
-            detail = f"needs about {size} tokens, and {max(tokens, 0):.0f} are left"
-            chosen.dropped.append(Dropped(hit, "budget", detail))
-            places -= strategy.name != "auto"
+    def screened() -> Iterator[Hit]:
+        for hit in islice(candidates, 2 * settings.n + SPARE_CANDIDATES):
+            chosen.retrieved.append(hit)
+            if settings.screened and (objection := policy.objection_to_hit(hit, settings.kind)):
+                chosen.dropped.append(Dropped(hit, "stereotype", objection.detail))
+            else:
+                yield hit
+            if len(chosen.dropped) >= settings.n + SPARE_DROPS:
+                return
+
+    for choice in selector.select(query, screened()):
+        if isinstance(choice, Dropped):
+            chosen.dropped.append(choice)
+        elif too_long := _over_budget(choice, chosen.evidence, query):
+            chosen.dropped.append(too_long)
         else:
-            chosen.evidence.append(hit)
-            said |= _statements(hit, retriever)
-            tokens -= size
-            places -= 1
-        if not places or len(chosen.dropped) >= strategy.n + SPARE_CANDIDATES:
-            break
+            chosen.evidence.append(choice)
+    decided = {hit.text for hit in [*chosen.evidence, *(drop.hit for drop in chosen.dropped)]}
+    chosen.dropped += [Dropped(h, "surplus") for h in chosen.retrieved if h.text not in decided]
     return chosen
 
 
-def _weakness(hit: Hit, evidence: list[Hit], strategy: Strategy) -> str | None:
-    if hit.score < strategy.floor:
-        return f"scores {hit.score:.2f}, under the floor of {strategy.floor:g}"
-    if hit.score < (best := max(kept.score for kept in [hit, *evidence])) - strategy.margin:
-        return f"scores {hit.score:.2f}, far behind the best at {best:.2f}"
+@dataclass(frozen=True)
+class BestFirst:
+    """Takes candidates in their order, up to `n`. As it stands, it is the papers' top n."""
+
+    distinct: bool = False
+    """Whether to pass over a document that says nothing new."""
+    backfill: bool = False
+    """Whether one that does not fit leaves its place to a later one."""
+
+    reads = ("floor", "margin", "paths")
+
+    def select(self, query: Query, candidates: Iterator[Hit]) -> Iterator[Hit | Dropped]:
+        evidence: list[Hit] = []
+        places = query.settings.n
+        while places and (hit := next(candidates, None)):
+            paths = sum(kept.kind == "path" for kept in evidence)
+            if hit.kind == "path" and paths == query.settings.paths:
+                continue
+            if weak := _weak(hit, evidence, query):
+                yield weak
+                places -= 1
+            elif self.distinct and _statements([hit]) <= _statements(evidence):
+                yield Dropped(hit, "duplicate")
+            elif too_long := _over_budget(hit, evidence, query):
+                yield too_long
+                places -= not self.backfill
+            else:
+                yield hit
+                evidence.append(hit)
+                places -= 1
+
+
+def _weak(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:
+    floor, best = query.settings.floor, max(kept.score for kept in [hit, *evidence])
+    if hit.score < floor:
+        return Dropped(hit, "weak", f"scores {hit.score:.2f}, under the floor of {floor:g}")
+    if hit.score < best - query.settings.margin:
+        return Dropped(hit, "weak", f"scores {hit.score:.2f}, far behind the best at {best:.2f}")
     return None
 
 
-def _statements(hit: Hit, retriever: Retriever) -> set[str]:
-    """What a hit says: a path says the same as its assertions."""
-    return {" ".join(text.casefold().split()) for text in retriever.steps(hit) or [hit.text]}
+def _over_budget(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:
+    size, left = _size(hit), query.tokens - sum(map(_size, evidence))
+    if size <= left:
+        return None
+    return Dropped(hit, "budget", f"needs about {size} tokens, and {max(left, 0):.0f} are left")
+
+
+def _size(hit: Hit) -> int:
+    return estimate_tokens(hit.text) + TOKENS_AROUND_A_DOCUMENT
+
+
+def _statements(hits: Iterable[Hit]) -> set[str]:
+    """What they say: a path says the same as its steps."""
+    return {fold(text) for hit in hits for text in hit.steps or [hit.text]}

@@ -1,190 +1,140 @@
-"""A strategy is a named setting of the one pipeline, such as `kb:retriever=paper,choices=true`."""
+"""A strategy is a choice of the pipeline's parts, and the settings that they read."""
 
+import hashlib
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
-from folkways.cultures.languages import require_language
-from folkways.errors import InputError, unknown_name
-from folkways.grounding.web.engines import ENGINES
-from folkways.knowledge.graphs import source_of
-from folkways.knowledge.retrieval import RETRIEVERS
-from folkways.resources import toml_resource
+from folkways.errors import InputError
+from folkways.grounding.parts import Retriever, Rewriter, Selector
+from folkways.grounding.retrievers import GraphRetriever, KnowledgeRetriever, WebRetriever
+from folkways.grounding.selection import BestFirst
+from folkways.grounding.settings import Settings, one_of
+from folkways.registry import Registry
 
-STORED_KINDS = ("fact", "assertion", "path", "stereotype")
+METHODS = {
+    "rewriter": "rewrite",
+    "retriever": "retrieve",
+    "fallback": "retrieve",
+    "selector": "select",
+}
+"""Each part of a strategy, and the one method that it needs."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Strategy:
-    """Make one with `parse`. Each field after `label` is a setting of that name."""
+class Strategy(Settings):
+    """How a question gets its evidence: a choice of parts, and their settings."""
 
-    name: str
-    label: str
-    """As it was typed."""
-    n: int = 5
-    """The most documents in a prompt."""
-    retriever: str = "default"
-    choices: bool = False
-    """Whether a question's choices join the query."""
-    by_choice: bool = False
-    """Whether to search for each choice in turn, and prefer documents that name one."""
-    check: bool = False
-    """Whether the answering model judges each document's relevance."""
-    kind: tuple[str, ...] = ()
-    source: tuple[str, ...] = ()
-    graph: tuple[str, ...] = ()
-    language: str | None = None
-    """The language of the evidence, or `native` for the culture's own."""
-    floor: float = -math.inf
-    """A document that scores less is left out."""
-    margin: float = math.inf
-    """So is one that trails the best by more than this."""
-    budget: int | None = None
-    """The most tokens of evidence. The model's context may allow fewer."""
-    paths: int | None = None
-    """The most paths among the documents."""
-    thin: int = 0
-    """With fewer good local documents than this, the web is searched too."""
-    layout: str = "paper"
-    """A table of `prompts/grounding.toml`."""
-    engine: str | None = None
-    url: str | None = None
-    contact: str | None = None
+    label: str = "custom"
+    """What traces and reports call it. It has no effect on what the strategy does."""
+    rewriter: Rewriter | None = None
+    retriever: Retriever | None = field(default_factory=KnowledgeRetriever)
+    """With None, no evidence is sought."""
+    fallback: Retriever | None = None
+    """Searched as well when there are fewer than `thin` documents."""
+    selector: Selector = field(default_factory=BestFirst)
+    abstains: bool = False
+    """Whether it leaves a prompt alone when it finds no culture, or no knowledge at all."""
+    reasons: bool = False
+    """Whether the model is asked to think step by step."""
+    web_native: bool = False
+    """Whether the model's provider is asked to search the web."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, part in self.parts.items():
+            if isinstance(part, type) or not hasattr(part, METHODS[name]):
+                raise InputError(
+                    f"A strategy's {name} is an object with the method `{METHODS[name]}`, "
+                    f"not {part!r}."
+                )
 
     @classmethod
-    def parse(cls, label: "str | Strategy") -> "Strategy":
+    def parse(cls, label: "str | Strategy", *, locked: Collection[str] = ()) -> "Strategy":
+        """A registered strategy, with any settings that follow its name, except `locked` ones."""
         if isinstance(label, Strategy):
             return label
         name, _, rest = (part.strip() for part in label.partition(":"))
-        if name not in PRESETS:
-            raise unknown_name("strategy", name, PRESETS)
-        preset, allowed = PRESETS[name]
-        settings = dict(_setting(name, item, allowed) for item in rest.split(",") if item.strip())
-        return cls(name=name, label=label, **preset | settings)
+        strategy = STRATEGIES.require(name)
+        changes: dict[str, Any] = {"label": label}
+        for item in filter(None, map(str.strip, rest.split(","))):
+            key, _, value = (part.strip() for part in item.partition("="))
+            if not strategy.adjustable:
+                raise InputError(f"The strategy {name!r} takes no settings. Remove {item!r}.")
+            if one_of(f"{name} setting", key, strategy.adjustable) in locked:
+                raise InputError(
+                    f"A request cannot choose its {key}. That is set in the server's folkways.toml."
+                )
+            if not value:
+                raise InputError(f"In {item!r}, write {key}= and then its value.")
+            changes["ranking" if key == "retriever" else key] = value
+        return replace(strategy, **changes)
 
     @property
-    def sources(self) -> tuple[str, ...]:
-        return (*self.source, *map(source_of, self.graph))
+    def parts(self) -> dict[str, Any]:
+        return {name: part for name in METHODS if (part := getattr(self, name)) is not None}
 
     @property
-    def reasons(self) -> bool:
-        return self.name == "cot"
-
-    @property
-    def web_native(self) -> bool:
-        return self.name == "search-native"
+    def adjustable(self) -> list[str]:
+        """The settings that would make a difference to it."""
+        if not self.retrieves:
+            return ["retriever", "screen"] if self.web_native else []
+        names = ["n", "choices", "screen", "check", "budget", "layout"]
+        names += ["thin"] if self.fallback else []
+        names += [name for part in self.parts.values() for name in getattr(part, "reads", ())]
+        return list(dict.fromkeys(names))
 
     @property
     def retrieves(self) -> bool:
-        return self.name not in ("vanilla", "cot", "search-native")
+        return self.retriever is not None
 
     @property
-    def may_search(self) -> bool:
-        """Whether it uses a search engine, if one is set."""
-        return self.name in ("auto", "search")
+    def uses_engine(self) -> bool:
+        """Whether it searches the web itself, if an engine is set."""
+        return "engine" in self.adjustable
 
-    @property
-    def screened(self) -> bool:
-        """The paper's retriever runs unscreened, so that its finding can be reproduced."""
-        return self.retriever != "paper"
-
-
-_RANKING = ("n", "retriever", "choices", "check", "floor", "margin", "budget", "layout", "language")
-_STORE = ("source", "kind", "graph")
-_WEB = ("engine", "url", "contact")
-_AUTO = {
-    "choices": True,
-    "by_choice": True,
-    "floor": 0.4,
-    "budget": 600,
-    "paths": 1,
-    "thin": 2,
-    "layout": "auto",
-}
-
-PRESETS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
-    "auto": (_AUTO, (*_RANKING, *_STORE, *_WEB, "by_choice", "paths", "thin")),
-    "vanilla": ({}, ()),
-    "cot": ({}, ()),
-    "kb": ({}, (*_RANKING, *_STORE)),
-    "kb-selective": ({"check": True}, (*_RANKING, *_STORE)),
-    "assertions": ({"kind": ("assertion",), "layout": "examples"}, (*_RANKING, "graph")),
-    "paths": ({"kind": ("path",), "n": 1, "layout": "examples"}, (*_RANKING, "graph")),
-    "search": ({"layout": "auto"}, (*_RANKING, *_WEB)),
-    "search-native": ({}, ("retriever",)),
-}
-"""For each strategy: where it departs from the defaults, and the settings that it takes."""
+    def as_data(self) -> dict[str, Any]:
+        """All that decides what it does, as plain data."""
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
+        del values["label"], values["contact"]
+        return {name: _plain(value) for name, value in values.items()}
 
 
-def one_of(what: str, name: str, known: Iterable[str]) -> str:
-    if name not in (names := list(known)):
-        raise unknown_name(what, name, names)
-    return name
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(value)
+    if value is None or isinstance(value, str | int | float):
+        return str(value) if value in (math.inf, -math.inf) else value
+    if not is_dataclass(value):
+        return type(value).__qualname__
+    # A part's fields tell two of one class apart, but may hold a key.
+    return f"{type(value).__qualname__} {hashlib.sha256(repr(value).encode()).hexdigest()[:8]}"
 
 
-def _setting(strategy: str, item: str, allowed: tuple[str, ...]) -> tuple[str, Any]:
-    key, _, value = (part.strip() for part in item.partition("="))
-    if not allowed:
-        raise InputError(f"The strategy {strategy!r} takes no settings. Remove {item.strip()!r}.")
-    read, wanted = _READERS[one_of(f"{strategy} setting", key, allowed)]
-    try:
-        if value:
-            return key, read(value)
-    except InputError:
-        raise
-    except (KeyError, ValueError):
-        pass
-    raise InputError(f"In {item.strip()!r}, write {key}= and then {wanted}.")
-
-
-def _number(parse: Callable[[str], float], least: float) -> Callable[[str], float]:
-    def read(value: str) -> float:
-        if not (number := parse(value)) >= least:
-            raise ValueError(value)
-        return number
-
-    return read
-
-
-def _flag(value: str) -> bool:
-    return {"true": True, "yes": True, "false": False, "no": False}[value.lower()]
-
-
-def _names(value: str) -> tuple[str, ...]:
-    return tuple(name.strip() for name in value.split("+"))
-
-
-def _kinds(value: str) -> tuple[str, ...]:
-    return tuple(one_of("kind", kind, STORED_KINDS) for kind in _names(value))
-
-
-def _language(value: str) -> str:
-    return value if value == "native" else require_language(value)
-
-
-def _layout(value: str) -> str:
-    tables = toml_resource("prompts/grounding.toml")
-    return one_of("layout", value, (name for name in tables if "item" in tables[name]))
-
-
-_READERS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "n": (_number(int, 1), "a whole number from 1"),
-    "retriever": (lambda value: one_of("retriever", value, RETRIEVERS), " or ".join(RETRIEVERS)),
-    "choices": (_flag, "true or false"),
-    "by_choice": (_flag, "true or false"),
-    "check": (_flag, "true or false"),
-    "kind": (_kinds, "kinds of document, joined by +"),
-    "source": (_names, "names of sources, joined by +"),
-    "graph": (_names, "names of graphs, joined by +"),
-    "language": (_language, "a language code, or native"),
-    "floor": (_number(float, -1), "a score such as 0.4"),
-    "margin": (_number(float, 0), "a difference of scores such as 0.1"),
-    "budget": (_number(int, 1), "a number of tokens"),
-    "paths": (_number(int, 0), "a whole number from 0"),
-    "thin": (_number(int, 0), "a whole number from 0"),
-    "layout": (_layout, "the name of a layout"),
-    "engine": (lambda value: one_of("engine", value, ENGINES), " or ".join(ENGINES)),
-    "url": (str, "the engine's address"),
-    "contact": (str, "your e-mail or web address"),
-}
+STRATEGIES = Registry[Strategy]("strategy")
+for _strategy in (
+    Strategy(
+        label="auto",
+        fallback=WebRetriever(),
+        selector=BestFirst(distinct=True, backfill=True),
+        abstains=True,
+        choices=True,
+        by_choice=True,
+        floor=0.4,
+        budget=600,
+        paths=1,
+        layout="auto",
+    ),
+    Strategy(label="vanilla", retriever=None),
+    Strategy(label="cot", retriever=None, reasons=True),
+    Strategy(label="kb"),
+    Strategy(label="kb-selective", check=True),
+    Strategy(
+        label="assertions", retriever=GraphRetriever(), kind=("assertion",), layout="examples"
+    ),
+    Strategy(label="paths", retriever=GraphRetriever(), kind=("path",), n=1, layout="examples"),
+    Strategy(label="search", retriever=WebRetriever(), layout="auto"),
+    Strategy(label="search-native", retriever=None, web_native=True),
+):
+    STRATEGIES.register(_strategy.label, _strategy)

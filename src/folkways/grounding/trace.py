@@ -1,6 +1,6 @@
 """What the pipeline gives back: the prompt or the answer, and an account of how it came about."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ from folkways.knowledge.documents import Document, Hit
 from folkways.models.chat import Request
 from folkways.models.limits import Usage
 
-Reason = Literal["stereotype", "weak", "duplicate", "budget", "irrelevant", "unchecked"]
+Reason = Literal["stereotype", "weak", "duplicate", "budget", "surplus", "irrelevant", "unchecked"]
 
 
 @dataclass(frozen=True)
@@ -58,8 +58,17 @@ class Trace:
             for number, hit in enumerate(self.evidence, 1)
         ]
 
-    def request(self, **settings: Any) -> Request:
-        return Request(self.messages, web=self.web, **settings)
+    def request(
+        self,
+        *,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        sample: int = 0,
+        schema: Mapping[str, Any] | None = None,
+        options: Sequence[str] = (),
+    ) -> Request:
+        """The request that puts this prompt to a model. The keywords are `Request`'s."""
+        return Request(self.messages, schema, options, temperature, max_tokens, sample, self.web)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,7 @@ from folkways.knowledge.documents import Hit
 from folkways.models.calls import Caller, Outcome
 from folkways.progress import OnProgress, Progress, silent
 from folkways.resources import fill
+from folkways.text import fold
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +30,14 @@ def verify(
     pipeline: Pipeline,
     caller: Caller,
     *,
-    strategy: str = "auto",
+    strategy: Strategy | str = "auto",
     on_progress: OnProgress = silent,
 ) -> dict[Edge, Verdict]:
     """A verdict for each assertion, from the evidence that `strategy` finds for it.
 
     An assertion with no evidence is unverified, at no cost. One whose call fails gets no verdict.
     """
-    narrator = Narrator(graph, pipeline.cultures)
+    narrator = Narrator(graph, pipeline.kb.cultures)
     claims = {assertion.edge: narrator.assertion(assertion) for assertion in graph.assertions}
     questions = (
         Question(claim, cultures=(graph.culture,), language=graph.language)
@@ -79,7 +80,7 @@ def _independent(strategy: Strategy, pipeline: Pipeline) -> Strategy:
         raise InputError(
             f"{strategy.label!r} finds no independent documents. Verify with auto, kb or search."
         )
-    has_facts = pipeline.retriever.holds(["fact"])
+    has_facts = pipeline.kb.holds(["fact"])
     if not has_facts and not pipeline.web(strategy, lasting=False):
         raise InputError(
             "There is nothing to check the graph against. Add documents with `folkways kb add`, "
@@ -104,7 +105,7 @@ def _not_copied_from(claims: dict[Edge, str]) -> Callable[[Hit], bool]:
 
 
 def _bare(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
+    return "".join(filter(str.isalnum, fold(text)))
 
 
 def _prompt(claim: str, trace: Trace, graph: Graph) -> str:

@@ -1,6 +1,7 @@
 """The knowledge base: documents from any source, found by culture, meaning and words."""
 
 import logging
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,19 +12,23 @@ from folkways.cultures.languages import require_language
 from folkways.embeddings.cluster import Cluster
 from folkways.embeddings.embedders import Embedder
 from folkways.errors import FolkwaysError, InputError, unknown_name
-from folkways.knowledge.catalogue import Catalogue, Change, Source
-from folkways.knowledge.documents import Document, Hit, Kind
-from folkways.knowledge.retrieval import RETRIEVERS, Retrieval, kin
-from folkways.knowledge.shelves import Collection, Shelves
+from folkways.knowledge.catalogue import Catalogue, Change, SourceSummary
+from folkways.knowledge.documents import GRAPH_KINDS, Document, Hit, Kind
+from folkways.knowledge.index import Collection, Indexes
+from folkways.knowledge.retrievers import RETRIEVERS, Retrievers, kin
 from folkways.knowledge.vectors import Vectors
 from folkways.progress import OnProgress
 from folkways.store import Database
 
 if TYPE_CHECKING:
-    from folkways.knowledge.adding import Addition
     from folkways.knowledge.coverage import Coverage
+    from folkways.knowledge.ingestion import Addition
+    from folkways.knowledge.sources import Source
 
 QUICK = 400_000  # characters, which two cores embed in about ten seconds
+WIDENING = 4  # how much further each search looks, for a reader that wants more candidates
+
+Names = str | Sequence[str] | None
 
 logger = logging.getLogger(__name__)
 
@@ -43,11 +48,11 @@ class KnowledgeBase:
         open_embedder: Callable[[str], Embedder],
     ) -> None:
         self.db = db
-        self._cultures = cultures
+        self.cultures = cultures
         self._catalogue = Catalogue(db)
-        self._shelves = Shelves(db, self._catalogue)
+        self._indexes = Indexes(db, self._catalogue)
         self._vectors = Vectors(db, configured=embedder, open_embedder=open_embedder)
-        self._retrieval = Retrieval(self._catalogue, self._shelves, self._vectors, cultures)
+        self._retrievers = Retrievers(self._catalogue, self._indexes, self._vectors, cultures)
 
     @property
     def embedder(self) -> Embedder:
@@ -61,7 +66,7 @@ class KnowledgeBase:
 
     def add(
         self,
-        kind: str,
+        kind: "Source | str",
         path: Path | str | None = None,
         *,
         name: str | None = None,
@@ -74,12 +79,12 @@ class KnowledgeBase:
         Adding a file again replaces its old documents, as does adding under a `name` that exists.
         `culture` files the entries that name none. It and `licence` hold until others are given.
         """
-        from folkways.knowledge.adding import add, require_kind
+        from folkways.knowledge.ingestion import add, source_of_kind
 
         return add(
             self._catalogue,
-            self._cultures,
-            require_kind(kind),
+            self.cultures,
+            source_of_kind(kind),
             None if path is None else Path(path).expanduser(),
             name=name,
             culture=None if culture is None else self.require_culture(culture),
@@ -166,16 +171,39 @@ class KnowledgeBase:
             )
         return done
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SourceSummary]:
+        """Each source, with its number of documents and how many of them are embedded."""
         return self._catalogue.sources()
 
     def documents(
         self, *, kind: str | None = None, source: str | None = None
     ) -> Iterator[Document]:
+        """The stored documents, of one kind or source or of all, unscreened."""
         return self._catalogue.documents(kind=kind, source=source)
 
     def count(self) -> int:
+        """The number of documents."""
         return self._catalogue.count()
+
+    def holds(self, kinds: Sequence[str]) -> bool:
+        """Whether there is any document of one of these kinds."""
+        return any(one.kind in kinds for one in self._indexes.contents().collections)
+
+    def graph_languages(self, cultures: Sequence[Culture], sources: Sequence[str]) -> set[str]:
+        """The languages in which there is a graph of these cultures, or of their countries."""
+        contents = self._indexes.contents()
+        codes = {code for culture in cultures for code in (culture.code, culture.parent) if code}
+        near = {one.code for one in contents.cultures.values() if {one.code, one.parent} & codes}
+        return {
+            collection.language
+            for collection in contents.collections
+            if collection.kind in GRAPH_KINDS and (not sources or collection.source in sources)
+            if not cultures or collection.cultures in near
+        }
+
+    def check_sources(self, names: Sequence[str]) -> None:
+        """Raise an error that offers the nearest names, unless there are such sources."""
+        self._catalogue.named(names)
 
     def fingerprint(self) -> str:
         """A hash of every source's documents, whether or not they are embedded."""
@@ -189,22 +217,22 @@ class KnowledgeBase:
         from folkways.knowledge.coverage import Survey
 
         asked = [self.require_culture(culture) for culture in cultures]
-        survey = Survey(self.db, self._shelves, self._vectors, Taxonomy.load(taxonomy))
-        return [survey.of(one) for one in asked] or survey.of_countries(self._cultures)
+        survey = Survey(self.db, self._indexes, self._vectors, Taxonomy.load(taxonomy))
+        return [survey.of(one) for one in asked] or survey.of_countries(self.cultures)
 
     def require_culture(self, name: Culture | str) -> Culture:
         """The culture that a user named: a known one, or a group that only documents name."""
         if isinstance(name, Culture):
             return name
         try:
-            return self._cultures.require(name)
+            return self.cultures.require(name)
         except InputError:
-            stored = self._shelves.contents().cultures
-            labelled = self._cultures.label(name)
+            stored = self._indexes.contents().cultures
+            labelled = self.cultures.label(name)
             if (
                 len(labelled) == 1
                 and labelled[0].code in stored
-                and not self._cultures.resolve(name)
+                and not self.cultures.resolve(name)
             ):
                 return stored[labelled[0].code]
             raise
@@ -214,12 +242,12 @@ class KnowledgeBase:
 
         Such a label can be any word, so it counts only with a capital inside a sentence.
         """
-        if found := self._cultures.find(text):
+        if found := self.cultures.find(text):
             return found
-        stored = self._shelves.contents().cultures
+        stored = self._indexes.contents().cultures
         names = re.findall(r"(?<=[\w,] )[A-Z][\w-]+(?: [A-Z][\w-]+)*", text)
-        labels = (label for name in names for label in self._cultures.label(name))
-        codes = dict.fromkeys(one.code for one in labels if not self._cultures.get(one.code))
+        labels = (label for name in names for label in self.cultures.label(name))
+        codes = dict.fromkeys(one.code for one in labels if not self.cultures.get(one.code))
         return [stored[code] for code in codes if code in stored]
 
     def search(
@@ -244,7 +272,7 @@ class KnowledgeBase:
             raise InputError(f"Ask for at least one hit, not {n}.")
         if not query.strip():
             raise InputError("The query is empty. Say what to search for.")
-        contents = self._shelves.contents()
+        contents = self._indexes.contents()
         usual = [kind for kind in get_args(Kind) if kind != "stereotype" or retriever == "paper"]
         wanted = _of_kinds(contents.collections, listed(kinds) or usual)
         if languages:
@@ -257,11 +285,46 @@ class KnowledgeBase:
         if not ids:
             return []
         if retriever == "paper":
-            return self._retrieval.paper(query, contents, ids, n)
+            return self._retrievers.paper(query, contents, ids, n)
         cultures = self.find_cultures(query) if cultures is None else cultures
-        return self._retrieval.default(
+        return self._retrievers.default(
             query, contents, ids, n, cultures=cultures, rerank=retriever == "rerank"
         )
+
+    def candidates(
+        self,
+        query: str,
+        *,
+        cultures: Sequence[Culture] | None = None,
+        n: int = 5,
+        retriever: str = "default",
+        kinds: Sequence[str] = (),
+        sources: Sequence[str] = (),
+        languages: Sequence[str] = (),
+        floor: float = -math.inf,
+    ) -> Iterator[Hit]:
+        """The hits of `search`, and then further ones for as long as they are read.
+
+        It looks no further once a score has fallen below `floor`.
+        """
+        seen: set[tuple[str, str, tuple[Culture, ...]]] = set()
+        while True:
+            hits = self.search(
+                query,
+                cultures=cultures,
+                n=n,
+                retriever=retriever,
+                kinds=kinds,
+                sources=sources,
+                languages=languages,
+            )
+            for hit in hits:
+                if (key := (hit.text, hit.source, hit.cultures)) not in seen:
+                    seen.add(key)
+                    yield hit
+            if len(hits) < n or min(hit.score for hit in hits) < floor:
+                return
+            n *= WIDENING
 
 
 def _of_kinds(collections: Iterable[Collection], kinds: Sequence[str]) -> list[Collection]:
@@ -271,6 +334,6 @@ def _of_kinds(collections: Iterable[Collection], kinds: Sequence[str]) -> list[C
     return [collection for collection in collections if collection.kind in kinds]
 
 
-def listed(names: Sequence[str] | None) -> Sequence[str]:
+def listed(names: Names) -> Sequence[str]:
     """A string is a sequence too, but whoever passes one means one name."""
     return [names] if isinstance(names, str) else names or ()

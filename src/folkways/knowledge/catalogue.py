@@ -14,13 +14,13 @@ from folkways.store import Database
 
 PAGE = 2000
 DOCUMENTS = """
-    SELECT d.id, text, cultures, language, kind, source, licence, address, topic
+    SELECT d.id, text, cultures, language, kind, source, licence, address, topic, steps
     FROM documents d CROSS JOIN collections c ON c.id = d.collection
 """
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class SourceSummary:
     name: str
     kind: str
     """As given to `kb add`, or `graph`."""
@@ -112,7 +112,7 @@ class Catalogue:
                 if connection.in_transaction:
                     connection.execute("RELEASE documents")
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SourceSummary]:
         rows = self._db.query("""
             SELECT name, iif(kind = '' AND name LIKE 'graph:%', 'graph', kind) AS kind,
                 origin, licence, documents, (
@@ -121,7 +121,7 @@ class Catalogue:
                     JOIN document_vectors v ON v.document = d.id WHERE c.source = name
                 ) AS embedded
             FROM sources ORDER BY name""")
-        return [Source(**row) for row in rows]
+        return [SourceSummary(**row) for row in rows]
 
     def names(self) -> list[str]:
         return [name for (name,) in self._db.query("SELECT name FROM sources ORDER BY name")]
@@ -200,4 +200,5 @@ def _document(row: sqlite3.Row, cultures: dict[str, Culture]) -> Document:
         licence=row["licence"],
         address=row["address"],
         topic=row["topic"],
+        steps=tuple(json.loads(row["steps"])),
     )

@@ -8,8 +8,8 @@ import numpy as np
 
 from folkways.cultures import Culture, Cultures
 from folkways.graph.taxonomy import Taxonomy
-from folkways.knowledge.retrieval import within
-from folkways.knowledge.shelves import PAGE, Shelf, Shelves
+from folkways.knowledge.index import PAGE, Index, Indexes
+from folkways.knowledge.retrievers import within
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import query_terms
 from folkways.store import Database
@@ -33,11 +33,11 @@ class Survey:
     """A document's topic is the one it states, else the nearest by meaning, else by words."""
 
     def __init__(
-        self, db: Database, shelves: Shelves, vectors: Vectors, taxonomy: Taxonomy
+        self, db: Database, indexes: Indexes, vectors: Vectors, taxonomy: Taxonomy
     ) -> None:
-        self._shelves = shelves
+        self._indexes = indexes
         self._taxonomy = taxonomy
-        self._contents = shelves.contents()
+        self._contents = indexes.contents()
         self._evidence = [c.id for c in self._contents.collections if c.kind != "stereotype"]
         names = [subtopic.name for subtopic in taxonomy.subtopics]
         self._words = [query_terms(name.partition("(")[0]) for name in names]
@@ -64,24 +64,24 @@ class Survey:
         )
 
     def of(self, culture: Culture) -> Coverage:
-        (shelf,) = self._shelves.open([(culture.code, *within(culture, self._contents.cultures))])
-        counts = Counter(self._topics(shelf))
+        (index,) = self._indexes.open([(culture.code, *within(culture, self._contents.cultures))])
+        counts = Counter(self._topics(index))
         return Coverage(culture, {t: counts[t] for t in self._taxonomy.topics}, counts[None])
 
-    def _topics(self, shelf: Shelf) -> list[str | None]:
-        nearest = np.full(len(shelf.ids), -1)
+    def _topics(self, index: Index) -> list[str | None]:
+        nearest = np.full(len(index.ids), -1)
         for number, words in sorted(enumerate(self._words), key=lambda pair: len(pair[1])):
             if words:  # the longest name that a document has in full wins
-                matched = np.bincount(np.concatenate(shelf.containing(words)))
+                matched = np.bincount(np.concatenate(index.containing(words)))
                 nearest[np.flatnonzero(matched == len(words))] = number
-        embedded = np.flatnonzero(~np.isnan(shelf.scales))
+        embedded = np.flatnonzero(~np.isnan(index.scales))
         for at in range(0, len(embedded), PAGE):
             if self._meanings is not None:
                 rows = embedded[at : at + PAGE]
-                cosines = shelf.vectors[rows] * shelf.scales[rows, None] @ self._meanings
+                cosines = index.vectors[rows] * index.scales[rows, None] @ self._meanings
                 clear = cosines.max(axis=1) >= LEAST_COSINE
                 nearest[rows[clear]] = cosines.argmax(axis=1)[clear]
         names = [*(subtopic.topic for subtopic in self._taxonomy.subtopics), None]
-        counted = np.isin(shelf.collections, self._evidence)
-        pairs = zip(shelf.ids[counted].tolist(), nearest[counted].tolist(), strict=True)
+        counted = np.isin(index.collections, self._evidence)
+        pairs = zip(index.ids[counted].tolist(), nearest[counted].tolist(), strict=True)
         return [self._stated.get(id_, names[number]) for id_, number in pairs]

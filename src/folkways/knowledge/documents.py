@@ -6,10 +6,13 @@ from typing import Literal
 from folkways.cultures import Culture
 
 Kind = Literal["fact", "assertion", "path", "stereotype", "web"]
+GRAPH_KINDS = ("assertion", "path")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
+    """One piece of evidence: a fact, an assertion, a path, a listed stereotype or a web passage."""
+
     text: str
     cultures: tuple[Culture, ...] = ()
     language: str = "en"
@@ -20,6 +23,8 @@ class Document:
     address: str = ""
     """Where a reader can find the original."""
     topic: str = ""
+    steps: tuple[str, ...] = ()
+    """For a path: each of its assertions, in the words of that assertion's own document."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,3 +32,8 @@ class Hit(Document):
     """A document that a search found. A higher score is a better match."""
 
     score: float
+
+
+def graph_source(name: str) -> str:
+    """The source under which a graph's documents are found."""
+    return f"graph:{name}"

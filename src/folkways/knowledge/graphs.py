@@ -2,7 +2,9 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -18,9 +20,11 @@ from folkways.graph.plan import Plan
 from folkways.graph.sentences import Narrator
 from folkways.graph.stats import Stats, graph_stats
 from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.documents import Document, Hit, Kind
+from folkways.knowledge.documents import Document, graph_source
+from folkways.knowledge.policy import Objection, Policy
 from folkways.resources import BUNDLED
 from folkways.store import Database
+from folkways.text import fold
 
 log = logging.getLogger(__name__)
 
@@ -29,37 +33,28 @@ PATH_DOCUMENTS = 50
 STARTERS = BUNDLED / "starter"
 
 
-def source_of(name: str) -> str:
-    """The source under which a graph's documents are found."""
-    return f"graph:{name}"
-
-
 class Graphs:
     """`name in graphs` says whether there is a graph of that name.
 
     Every change reads and writes a graph in one transaction, so that none undoes another.
-    `objection` gives the stereotype screen's reason to hold a text back, if it has one.
     """
 
-    def __init__(
-        self,
-        db: Database,
-        kb: KnowledgeBase,
-        cultures: Cultures,
-        objection: Callable[[Hit], str | None],
-    ) -> None:
-        self._db, self._kb, self._cultures, self._objection = db, kb, cultures, objection
+    def __init__(self, db: Database, kb: KnowledgeBase, policy: Policy, cultures: Cultures) -> None:
+        self._db, self._kb, self._policy, self._cultures = db, kb, policy, cultures
 
     def __contains__(self, name: object) -> bool:
         return name in self.names()
 
     def names(self) -> list[str]:
+        """The graphs' names, in alphabetical order."""
         return storage.graph_names(self._db)
 
     def summaries(self) -> list[storage.Summary]:
+        """Each graph's name, culture, language, size and models, without loading it."""
         return storage.summaries(self._db)
 
     def load(self, name: str) -> Graph:
+        """The whole graph: its assertions, merges, rejects, verdicts and vetoes."""
         return storage.load_graph(self._db, name)
 
     def save(self, graph: Graph) -> None:
@@ -97,7 +92,7 @@ class Graphs:
         """Remove a graph and its documents. The replies that it was read from stay cached."""
         with self._db.transaction():
             storage.delete_graph(self._db, name)
-            self._kb.replace(source_of(name), ())
+            self._kb.replace(graph_source(name), ())
 
     def veto(self, study: str, edges: Mapping[str, Sequence[Edge]]) -> int:
         """Keep these assertions of each graph out of grounding, on the word of a study's raters.
@@ -116,6 +111,26 @@ class Graphs:
     def narrator(self, graph: Graph) -> Narrator:
         """What puts the graph's assertions and paths into words."""
         return Narrator(graph, self._cultures)
+
+    def objections(
+        self, graph: Graph, assertions: Iterable[Assertion]
+    ) -> dict[Edge, list[Objection]]:
+        """For each of these assertions, every reason why grounding and paths do without it."""
+        narrator = self.narrator(graph)
+        return {
+            one.edge: self._policy.objections(
+                _document(graph, one, narrator), graph.review(one.edge)
+            )
+            for one in assertions
+        }
+
+    def add_steps(self) -> None:
+        """Give their steps to paths that format 5 stored. No text or vector changes."""
+        for name in self.names():
+            steps = {one.text: one.steps for one in self._documents(self.load(name))}
+            stored = list(self._kb.documents(source=graph_source(name)))
+            completed = (replace(one, steps=steps.get(one.text, ())) for one in stored)
+            self._kb.replace(graph_source(name), completed)
 
     def paths(
         self,
@@ -137,7 +152,7 @@ class Graphs:
         return find_paths(standing, subtopics=wanted, maximal=maximal, limit=limit)
 
     def stats(self, name: str, *, limit: int = MAX_PATHS) -> Stats:
-        """Its paths are those of `paths`. The other counts are of all that the graph holds."""
+        """Count a graph's nodes, assertions and rejects, and the paths that `paths` gives."""
         graph = self.load(name)
         return graph_stats(graph, find_paths(self._standing(graph), limit=limit))
 
@@ -230,19 +245,13 @@ class Graphs:
 
     def _standing(self, graph: Graph, subtopics: Sequence[str] = ()) -> list[Assertion]:
         """The assertions of these subtopics, or of all, that a path may run through."""
-        narrator, fallen = self.narrator(graph), graph.fallen
-
-        def stands(assertion: Assertion) -> bool:
-            text = narrator.assertion(assertion)
-            hit = Hit(text=text, cultures=(graph.culture,), kind="assertion", score=1.0)
-            return assertion.edge not in fallen and not self._objection(hit)
-
         wanted = [
             assertion
             for assertion in graph.assertions
             if not subtopics or {assertion.subtopic, *assertion.also_in}.intersection(subtopics)
         ]
-        standing = list(filter(stands, wanted))
+        objections = self.objections(graph, wanted)
+        standing = [assertion for assertion in wanted if not objections[assertion.edge]]
         if struck := len(wanted) - len(standing):
             log.info(
                 "Contradicted, rejected or screened assertions, left out of paths: %d.", struck
@@ -252,26 +261,41 @@ class Graphs:
     def _store(self, graph: Graph) -> None:
         with self._db.transaction():
             storage.save_graph(self._db, graph)
-            self._kb.replace(source_of(graph.name), self._documents(graph))
+            self._kb.replace(graph_source(graph.name), self._documents(graph))
 
-    def _documents(self, graph: Graph) -> Iterator[Document]:
+    def _documents(self, graph: Graph) -> Iterable[Document]:
         narrator = self.narrator(graph)
-        out = graph.fallen | storage.load_vetoes(self._db, graph.name).keys()
-        standing = [a for a in graph.assertions if a.edge not in out]
-        texts: dict[str, tuple[Kind, str]] = {}
-        for assertion in standing:
-            texts.setdefault(narrator.assertion(assertion), ("assertion", assertion.subtopic))
-        for path in sample_paths(standing, each=PATH_DOCUMENTS):
-            texts.setdefault(narrator.path(path), ("path", path.subtopic))
-        for text, (kind, subtopic) in texts.items():
-            yield Document(
-                text=text,
-                cultures=(graph.culture,),
-                language=graph.language,
-                kind=kind,
-                source=source_of(graph.name),
-                topic=subtopic,
+        fallen = replace(graph, vetoes=storage.load_vetoes(self._db, graph.name)).fallen
+        own = {
+            assertion: _document(graph, assertion, narrator)
+            for assertion in graph.assertions
+            if assertion.edge not in fallen
+        }
+        paths = (
+            replace(
+                own[path.assertions[0]],
+                text=narrator.path(path),
+                kind="path",
+                topic=path.subtopic,
+                steps=tuple(own[step].text for step in path.assertions),
             )
+            for path in sample_paths(list(own), each=PATH_DOCUMENTS)
+        )
+        by_text: dict[str, Document] = {}
+        for document in chain(own.values(), paths):
+            by_text.setdefault(document.text, document)
+        return by_text.values()
+
+
+def _document(graph: Graph, assertion: Assertion, narrator: Narrator) -> Document:
+    return Document(
+        text=narrator.assertion(assertion),
+        cultures=(graph.culture,),
+        language=graph.language,
+        kind="assertion",
+        source=graph_source(graph.name),
+        topic=assertion.subtopic,
+    )
 
 
 def _inherit(graph: Graph, old: Graph) -> None:
@@ -298,6 +322,6 @@ def _subtopic(name: str, known: Iterable[str]) -> str:
     if name in known:
         return name
     for subtopic in known:
-        if subtopic.casefold() == name.strip().casefold():
+        if fold(subtopic) == fold(name):
             return subtopic
     raise unknown_name("subtopic", name, known)

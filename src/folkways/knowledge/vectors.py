@@ -13,7 +13,7 @@ import numpy as np
 from folkways.embeddings.cluster import Cluster
 from folkways.embeddings.embedders import DEFAULT_EMBEDDER, Embedder, embed_as, for_bulk
 from folkways.errors import FolkwaysError, ModelError, WorkspaceError
-from folkways.knowledge.shelves import Floats
+from folkways.knowledge.index import Floats
 from folkways.progress import OnProgress, Progress, silent
 from folkways.store import Database
 

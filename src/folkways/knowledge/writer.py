@@ -1,6 +1,7 @@
 """Writing a source's documents and their terms."""
 
 import hashlib
+import json
 import sqlite3
 import struct
 from collections.abc import Iterable
@@ -31,9 +32,10 @@ class Writer:
         text = storable(document.text)
         codes = " ".join(dict.fromkeys(culture.code for culture in document.cultures))
         key = _hash(text), self._collection(document), codes
-        details = [storable(d) for d in (document.licence, document.address, document.topic)]
+        steps = json.dumps(document.steps, ensure_ascii=False) if document.steps else "[]"
+        details = [storable(d) for d in (document.licence, document.address, document.topic, steps)]
         old = self._execute(
-            "SELECT id, licence, address, topic FROM documents"
+            "SELECT id, licence, address, topic, steps FROM documents"
             " WHERE text_hash = ? AND collection = ? AND cultures = ?",
             key,
         ).fetchone()
@@ -49,7 +51,7 @@ class Writer:
         self._kept.add(old["id"])
         if list(old)[1:] != details:
             self._execute(
-                "UPDATE documents SET licence = ?, address = ?, topic = ? WHERE id = ?",
+                "UPDATE documents SET licence = ?, address = ?, topic = ?, steps = ? WHERE id = ?",
                 [*details, old["id"]],
             )
 
@@ -79,7 +81,7 @@ class Writer:
     ) -> None:
         _, collection, codes = key
         id_ = self._execute(
-            "INSERT INTO documents VALUES (NULL, ?2, ?1, ?3, ?4, ?5, ?6, ?7)",
+            "INSERT INTO documents VALUES (NULL, ?2, ?1, ?3, ?4, ?5, ?6, ?7, ?8)",
             [*key, text, *details],
         ).lastrowid
         terms = document_terms(text, language)

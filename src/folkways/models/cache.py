@@ -1,24 +1,33 @@
-"""The workspace's memory of what models have replied."""
+"""The workspace's memory of what models and search engines have replied."""
 
 import hashlib
 import json
 from dataclasses import fields
+from typing import Protocol
 
-from folkways.models.chat import ChatModel, Reply, Request
+from folkways.models.chat import Reply, Request
 from folkways.store import Database
 
 BLANK = Request(())
 
 
-class ReplyCache:
-    """One model's replies, by a key that covers everything that could change them."""
+class Respondent(Protocol):
+    """A model or a search engine."""
 
-    def __init__(self, db: Database, model: ChatModel) -> None:
+    name: str
+    endpoint: str
+
+
+class ReplyCache:
+    """One respondent's replies, by a key that covers everything that could change them."""
+
+    def __init__(self, db: Database, respondent: Respondent) -> None:
         self._db = db
-        self._model = model
+        self._respondent = respondent
 
     def key(self, request: Request) -> str:
-        identity = json.dumps([self._model.endpoint, self._model.name, _settings(request)])
+        endpoint, name = self._respondent.endpoint, self._respondent.name
+        identity = json.dumps([endpoint, name, _settings(request)])
         return hashlib.sha256(identity.encode()).hexdigest()[:32]
 
     def get(self, key: str) -> Reply | None:
@@ -40,7 +49,7 @@ class ReplyCache:
                 " search, input_tokens, output_tokens, cost) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 [
                     key,
-                    self._model.name,
+                    self._respondent.name,
                     json.dumps(_settings(request)),
                     reply.text,
                     reply.finish,

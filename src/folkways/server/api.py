@@ -15,6 +15,7 @@ from folkways.graph.paths import MAX_PATHS
 from folkways.graph.storage import Summary
 from folkways.grounding.trace import Answer
 from folkways.knowledge.documents import Hit
+from folkways.knowledge.policy import Objection
 from folkways.models.replies import well_formed
 from folkways.server.failures import or_not_found
 from folkways.server.service import MOST_DOCUMENTS, Service
@@ -49,6 +50,8 @@ class CheckedAssertion(Assertion):
     verdict: Verdict | None
     vetoes: tuple[str, ...]
     """The studies whose raters rejected it."""
+    objections: list[Objection]
+    """Why grounding does without it, if it does."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,14 @@ class WholeGraph:
     recipe: dict[str, Any]
 
     @classmethod
-    def of(cls, graph: Graph) -> "WholeGraph":
+    def of(cls, ws: Workspace, graph: Graph) -> "WholeGraph":
+        objections = ws.graphs.objections(graph, graph.assertions)
         checked = [
             CheckedAssertion(
                 **vars(one),
                 verdict=graph.verdicts.get(one.edge),
                 vetoes=graph.vetoes.get(one.edge, ()),
+                objections=objections[one.edge],
             )
             for one in graph.assertions
         ]
@@ -98,8 +103,16 @@ def router(service: Service) -> APIRouter:
         retriever: str = "default",
     ) -> list[Hit]:
         """The best documents about `culture`, or about the cultures that the query names."""
-        filters = {"kind": kind, "source": source, "graph": graph, "language": language}
-        return ws.search(query, culture or None, n, retriever, **filters)
+        return ws.search(
+            query,
+            culture or None,
+            n,
+            retriever,
+            kind=kind,
+            source=source,
+            graph=graph,
+            language=language,
+        )
 
     @routes.post("/ask")
     async def ask(asking: Asking) -> Answer:
@@ -108,6 +121,7 @@ def router(service: Service) -> APIRouter:
 
     @routes.get("/graphs")
     def graphs() -> list[Summary]:
+        """Each graph's name, culture, language, size and models."""
         return ws.graphs.summaries()
 
     @routes.get("/graphs/{name:path}/paths")
@@ -125,9 +139,9 @@ def router(service: Service) -> APIRouter:
 
     @routes.get("/graphs/{name:path}")
     def graph(name: str) -> WholeGraph:
-        """Every assertion, with its origin and any verdict."""
+        """Every assertion, with its origin, any verdict, and any reason why it is not used."""
         with or_not_found():
-            return WholeGraph.of(ws.graphs.load(name))
+            return WholeGraph.of(ws, ws.graphs.load(name))
 
     @routes.get("/runs")
     def runs() -> list[Run]:

@@ -11,7 +11,7 @@ import anyio
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from folkways.errors import CallError, InputError
-from folkways.grounding.answering import answer
+from folkways.grounding.answers import answer
 from folkways.models.chat import OnText, Reply
 from folkways.server.completions import DONE, Client, Completion, Json
 from folkways.server.failures import Failure
@@ -103,7 +103,7 @@ async def compose(completion: Completion, client: Client) -> None:
 def _call(completion: Completion, request: Json, client: Client, on_text: OnText) -> Reply:
     trace, caller = completion.trace, completion.caller
     if trace.web:  # its citations are known only at the end, and have to go out first
-        found = answer(trace, caller, on_text=None, cites=True, **request)
+        found = answer(trace, trace.request(**request), caller, on_text=None, cites=True)
         client.report |= completion.report(found.citations) | {"notes": client.report["notes"]}
         on_text(found.text)
         used = found.usage

@@ -9,7 +9,7 @@ from folkways.errors import InputError
 from folkways.graph.model import Assertion, Graph, Merge, Verdict
 from folkways.graph.paths import GraphPath, by_subtopic, sample_paths
 from folkways.graph.storage import Summary
-from folkways.knowledge.documents import Hit
+from folkways.knowledge.policy import Objection
 from folkways.server.drawing import Arrow, Drawing, draw
 from folkways.server.rendering import direction
 from folkways.workspace import Workspace
@@ -40,11 +40,8 @@ class Shown:
     sentence: str
     merges: list[Merge]
     verdict: Verdict | None
-    vetoes: tuple[str, ...]
-    objection: str | None
-    """Why the stereotype screen holds it back, if it does."""
-    is_withheld: bool
-    """Whether grounding does without it, for a verdict, a veto or that objection."""
+    objections: list[Objection]
+    """Why grounding does without it, if it does."""
 
 
 @dataclass(frozen=True)
@@ -72,24 +69,19 @@ class Pane:
         merged = defaultdict(list)
         for merge in graph.merges:
             merged[merge.into].append(merge)
-        out, shown = graph.fallen, []
-        for assertion, arrow in zip(assertions, drawing.arrows, strict=True):
-            sentence = narrator.assertion(assertion)
-            hit = Hit(text=sentence, cultures=(graph.culture,), kind="assertion", score=1.0)
-            objection = ws.pipeline.retriever.objection(hit)
-            shown.append(
-                Shown(
-                    assertion,
-                    arrow,
-                    sentence,
-                    merges=merged[assertion.head] + merged[assertion.tail],
-                    verdict=graph.verdicts.get(assertion.edge),
-                    vetoes=graph.vetoes.get(assertion.edge, ()),
-                    objection=objection,
-                    is_withheld=bool(objection) or assertion.edge in out,
-                )
+        objections = ws.graphs.objections(graph, assertions)
+        shown = [
+            Shown(
+                assertion,
+                arrow,
+                narrator.assertion(assertion),
+                merges=merged[assertion.head] + merged[assertion.tail],
+                verdict=graph.verdicts.get(assertion.edge),
+                objections=objections[assertion.edge],
             )
-        standing = [one.assertion for one in shown if not one.is_withheld]
+            for assertion, arrow in zip(assertions, drawing.arrows, strict=True)
+        ]
+        standing = [one.assertion for one in shown if not one.objections]
         stories = [
             Story(path, narrator.path(path), [assertions.index(step) for step in path.assertions])
             for path in sample_paths(standing, each=MOST_STORIES)

@@ -9,8 +9,8 @@ from fastapi.responses import HTMLResponse
 
 from folkways.errors import FolkwaysError
 from folkways.evaluation.reports.formats import render as report_as
-from folkways.grounding.strategies import PRESETS
-from folkways.knowledge.catalogue import Source
+from folkways.grounding.strategies import STRATEGIES
+from folkways.knowledge.catalogue import SourceSummary
 from folkways.knowledge.coverage import Coverage
 from folkways.server import explore
 from folkways.server.api import analysis_of
@@ -56,7 +56,7 @@ def router(service: Service) -> APIRouter:
         )
 
     def ask_page(asked: Asked, comparison: Comparison) -> Response:
-        strategies = dict.fromkeys([service.default_strategy.label, *PRESETS])
+        strategies = dict.fromkeys([service.default_strategy.label, *STRATEGIES])
         return render(
             "ask.html",
             asked=asked,
@@ -76,7 +76,7 @@ def router(service: Service) -> APIRouter:
         return await anyio.to_thread.run_sync(ask_page, asked, await compare(service, asked))
 
     @lru_cache(maxsize=1)
-    def coverage(_contents: tuple[str, tuple[Source, ...]]) -> list[Coverage]:
+    def coverage(_contents: tuple[str, tuple[SourceSummary, ...]]) -> list[Coverage]:
         return ws.kb.coverage()
 
     @routes.get("/knowledge")

@@ -60,6 +60,7 @@ def router(service: Service) -> APIRouter:
 
     @routes.get("/models/{name:path}")
     async def model(name: str) -> Json:
+        """One of those models, by its name with or without the provider."""
         return _described(service.model(name))
 
     return routes

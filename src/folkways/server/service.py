@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import anyio
@@ -70,12 +69,7 @@ class Service:
         """The strategy that a request names, if it is one that a request may name."""
         if not label or label == self.default_strategy.label:
             return self.default_strategy
-        strategy = Strategy.parse(label)
-        if strategy.engine or strategy.url or strategy.contact:
-            raise InputError(
-                "A request cannot choose a search engine, its url or its contact. "
-                "Set them under [search] in the server's folkways.toml."
-            )
+        strategy = Strategy.parse(label, locked=("engine", "url", "contact"))
         if strategy.n > MOST_DOCUMENTS:
             raise InputError(f"Ask for {MOST_DOCUMENTS} documents or fewer, not {strategy.n}.")
         return strategy
@@ -105,7 +99,7 @@ class Service:
         """Load what the first request would wait for, and say what will make requests fail."""
         try:
             if self.ws.kb.count():
-                offline = replace(Strategy.parse("auto"), thin=0)
+                offline = Strategy.parse("auto:thin=0")
                 question = {"role": "user", "content": "What is eaten at a wedding in Egypt?"}
                 self.ws.ground([question], strategy=offline)
             for model in self.models.values():

@@ -15,9 +15,9 @@ from folkways import __version__
 from folkways.cultures import Culture
 from folkways.cultures.languages import require_language
 from folkways.errors import FolkwaysError, InputError
-from folkways.knowledge.documents import Document, Hit
-from folkways.knowledge.graphs import source_of
+from folkways.knowledge.documents import Document, graph_source
 from folkways.server.service import MOST_DOCUMENTS
+from folkways.text import fold
 from folkways.workspace import Workspace
 
 INSTRUCTIONS = (
@@ -92,14 +92,12 @@ def _graphs_of(ws: Workspace, culture: Culture, language: str) -> list[str]:
     return [s.name for s in own if s.language == language] or [s.name for s in own]
 
 
-def _paths_on(ws: Workspace, graphs: list[str], subtopic: str) -> Iterator[Hit]:
-    """The paths filed under exactly this subtopic, screened as a search's would be."""
+def _paths_on(ws: Workspace, graphs: list[str], subtopic: str) -> Iterator[Document]:
+    """The usable paths that are filed under exactly this subtopic."""
     for name in graphs:
-        for document in ws.kb.documents(kind="path", source=source_of(name)):
-            if document.topic.casefold() == subtopic.strip().casefold():
-                hit = Hit(**vars(document), score=1.0)
-                if not ws.pipeline.retriever.objection(hit):
-                    yield hit
+        for path in ws.kb.documents(kind="path", source=graph_source(name)):
+            if fold(path.topic) == fold(subtopic) and not ws.policy.objections(path):
+                yield path
 
 
 @contextmanager

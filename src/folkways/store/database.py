@@ -1,15 +1,19 @@
 """One SQLite file, shared safely between threads and processes."""
 
+import logging
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
 
 from folkways.errors import WorkspaceError
+
+log = logging.getLogger(__name__)
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 FORMAT_VERSION = len(MIGRATIONS)
@@ -34,10 +38,13 @@ class Database:
     """Opens the file, and makes or upgrades its tables. Each thread gets its own connection."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = self._file = path
         self._local = threading.local()
         self._writer = threading.RLock()  # threads queue here far faster than SQLite polls
-        if self._is_blank() or self._version() < FORMAT_VERSION:
+        version = 0 if self._is_blank() else self._version()
+        if version < FORMAT_VERSION:
+            if version and self.setting("read_only"):
+                self._go_private()
             self._migrate()
         self.read_only = self.setting("read_only") is not None
 
@@ -66,6 +73,17 @@ class Database:
             )
         with self._writer, self._begun("BEGIN IMMEDIATE") as connection:
             yield connection
+
+    def finish_migration(self, mark: str, work: Callable[[], None]) -> None:
+        """Do what SQL could not, once, if a migration left the setting `mark`."""
+        if not self.setting(mark):
+            return
+        read_only, self.read_only = self.read_only, False  # such a copy is our private one by now
+        with self.transaction():
+            if self.setting(mark):
+                work()
+                self.set(mark, None)
+        self.read_only = read_only
 
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:
@@ -113,7 +131,7 @@ class Database:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
             connection = sqlite3.connect(
-                self.path, timeout=WRITER_PATIENCE_SECONDS, isolation_level=None
+                self._file, timeout=WRITER_PATIENCE_SECONDS, isolation_level=None
             )
             connection.row_factory = sqlite3.Row
             connection.execute("PRAGMA foreign_keys = ON")
@@ -164,8 +182,21 @@ class Database:
             )
         return int(version)
 
+    def _go_private(self) -> None:
+        """Turn to a temporary copy. Older replicas may share this one, on a read-only disk too."""
+        log.warning(
+            "%s is a read-only copy in an older format, so each start upgrades a temporary copy. "
+            "To save that time and space, make a new one with `folkways copy`.",
+            self.path.parent,
+        )
+        self._folder = TemporaryDirectory(prefix="folkways-", ignore_cleanup_errors=True)
+        private = Path(self._folder.name, self.path.name)
+        self.copy_to(private, read_only=True)
+        self.close()
+        self._file = private
+
     def _migrate(self) -> None:
-        with FileLock(f"{self.path}.lock"), self._explained():
+        with FileLock(f"{self._file}.lock"), self._explained():
             # Under the lock, no other process is halfway through making the file.
             if self._is_blank() and (self.path.exists() or _size(Path(f"{self.path}-wal"))):
                 raise WorkspaceError(

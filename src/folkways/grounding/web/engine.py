@@ -1,4 +1,4 @@
-"""What every search engine has in common: one JSON request, and the ways that it can fail."""
+"""What a search engine is, and the ways that asking one over HTTP can fail."""
 
 import html
 import json
@@ -24,7 +24,9 @@ RESULTS = 8
 
 
 @dataclass(frozen=True)
-class Query:
+class WebQuery:
+    """Keywords for an engine, with the language and the country to search in."""
+
     words: str
     language: str
     region: str | None = None
@@ -32,11 +34,11 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Result:
+class Snippet:
     """Text that an engine returned for one page. The page itself is never fetched."""
 
     text: str
-    address: str
+    address: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Response:
 
 
 class Engine(ABC):
+    """A search engine. Give it a `name`, and write `search`."""
+
     name: ClassVar[str]
     default_url: ClassVar[str] = ""
     licence: ClassVar[str] = ""
@@ -55,24 +59,45 @@ class Engine(ABC):
     """Whether its results can be stored without a look at the terms of one's plan."""
     needs_every_word: ClassVar[bool] = False
 
-    def __init__(self, *, url: str | None, contact: str | None, paired: bool = False) -> None:
+    def __init__(
+        self, *, url: str | None = None, contact: str | None = None, paired: bool = False
+    ) -> None:
         """`paired` says that folkways.toml names this address, which may then be sent a key."""
         self.url = (url or self.default_url).rstrip("/")
         self.contact = contact
         self.paired = paired
+
+    @abstractmethod
+    def search(self, query: WebQuery) -> list[Snippet]:
+        """The results, best first. Raises `SearchError` if the engine could not look."""
+
+    def speaks(self, language: str) -> bool:
+        """Whether a search can be held to this language."""
+        return True
+
+
+class JsonEngine(Engine):
+    """An engine that is asked with one GET, and answers in JSON."""
+
+    def __init__(
+        self, *, url: str | None = None, contact: str | None = None, paired: bool = False
+    ) -> None:
+        super().__init__(url=url, contact=contact, paired=paired)
         if not is_web_address(self.url):
             raise InputError(
                 f"The engine {self.name} needs an address that starts with http:// or https://. "
                 f"Set `url` under [search] in folkways.toml, or in the strategy."
             )
 
-    @abstractmethod
-    def search(self, query: Query) -> list[Result]:
-        """The results, best first. Raises `SearchError` if the engine could not look."""
+    def search(self, query: WebQuery) -> list[Snippet]:
+        try:
+            return self.ask(query)
+        except (AttributeError, KeyError, TypeError) as error:
+            raise self.outage("its reply does not have the expected fields") from error
 
-    def speaks(self, language: str) -> bool:
-        """Whether a search can be held to this language."""
-        return True
+    @abstractmethod
+    def ask(self, query: WebQuery) -> list[Snippet]:
+        """Send the query with `get`, and read the results from its `body`."""
 
     def get(self, url: str, params: Mapping[str, Any], **headers: str) -> Response:
         import httpx2

@@ -6,16 +6,25 @@ import re
 from functools import cache
 
 from folkways.errors import InputError
-from folkways.grounding.web.engine import RESULTS, Engine, Query, Response, Result, plain
+from folkways.grounding.web.engine import (
+    RESULTS,
+    Engine,
+    JsonEngine,
+    Response,
+    Snippet,
+    WebQuery,
+    plain,
+)
+from folkways.registry import Registry
 
 log = logging.getLogger(__name__)
 
-EDITIONS = {"fil": "tl", "nb": "no", "gsw": "als", "nan": "zh-min-nan", "yue": "zh-yue"}
+SUBDOMAINS = {"fil": "tl", "nb": "no", "gsw": "als", "nan": "zh-min-nan", "yue": "zh-yue"}
 """Those that Wikimedia does not name by their language's code."""
 WIKI_IS_BUSY = re.compile(r"too.busy|ratelimited|maxlag|cirrussearch-backend-error|pool-")
 
 
-class Wikipedia(Engine):
+class Wikipedia(JsonEngine):
     """Or any MediaWiki with TextExtracts. `{language}` in the address picks the edition."""
 
     name = "wikipedia"
@@ -26,14 +35,14 @@ class Wikipedia(Engine):
     def speaks(self, language: str) -> bool:
         return "{language}" in self.url
 
-    def search(self, query: Query) -> list[Result]:
+    def ask(self, query: WebQuery) -> list[Snippet]:
         if self.url == self.default_url and not self.contact:
             _warn_once(
                 "Wikimedia allows about 10 requests a minute without a way to reach you. "
                 'Set contact = "your e-mail address" under [search] in folkways.toml.'
             )
         language = query.language.partition("-")[0]
-        url = self.url.replace("{language}", EDITIONS.get(language, language))
+        url = self.url.replace("{language}", SUBDOMAINS.get(language, language))
         # Only introductions can be had for several pages at once; snippets cover matches below.
         params = {"action": "query", "format": "json", "formatversion": 2}
         params |= {"generator": "search", "gsrsearch": query.words, "gsrwhat": "text"}
@@ -52,7 +61,7 @@ class Wikipedia(Engine):
         found = body.get("query", {})
         snippets = {page["title"]: plain(page.get("snippet")) for page in found.get("search", ())}
         return [
-            Result(text, page.get("fullurl", ""))
+            Snippet(text, page.get("fullurl", ""))
             for page in sorted(found.get("pages", ()), key=lambda page: page.get("index", 0))
             for text in _page_texts(page.get("extract") or "", snippets.get(page["title"], ""))
         ]
@@ -73,10 +82,10 @@ def _warn_once(message: str) -> None:
     log.warning("%s", message)
 
 
-class SearXNG(Engine):
+class SearXNG(JsonEngine):
     name = "searxng"
 
-    def search(self, query: Query) -> list[Result]:
+    def ask(self, query: WebQuery) -> list[Snippet]:
         language = "-".join(filter(None, [query.language.partition("-")[0], query.region]))
         params = {"q": query.words, "format": "json", "language": language, "safesearch": 1}
         response = self.get(self.url.removesuffix("/search") + "/search", params)
@@ -86,7 +95,7 @@ class SearXNG(Engine):
             raise self.outage("its limiter blocks us", "Turn the limiter off for this address.")
         body = self.body(response)
         results = [
-            Result(plain(result.get("content")), result.get("url") or "")
+            Snippet(plain(result.get("content")), result.get("url") or "")
             for result in body["results"]
         ]
         if not results and (failed := body.get("unresponsive_engines")):
@@ -95,7 +104,7 @@ class SearXNG(Engine):
         return [result for result in results if result.text][:RESULTS]
 
 
-class Brave(Engine):
+class Brave(JsonEngine):
     name = "brave"
     default_url = "https://api.search.brave.com/res/v1/web/search"
     may_keep = False
@@ -103,7 +112,7 @@ class Brave(Engine):
     def speaks(self, language: str) -> bool:
         return language in BRAVE_LANGUAGES
 
-    def search(self, query: Query) -> list[Result]:
+    def ask(self, query: WebQuery) -> list[Snippet]:
         params = {
             "q": query.words,
             "count": RESULTS,
@@ -119,7 +128,7 @@ class Brave(Engine):
         self._check_refusal(response := self.get(url, params, **headers), is_keyed=is_keyed)
         web = self.body(response).get("web") or {}
         return [
-            Result(plain(text), result.get("url") or "")
+            Snippet(plain(text), result.get("url") or "")
             for result in web.get("results") or ()
             for text in [result.get("description"), *(result.get("extra_snippets") or ())]
         ]
@@ -161,6 +170,6 @@ BRAVE_LANGUAGES = {
     ).split()
 } | {"ja": "jp", "zh": "zh-hans", "zh-Hant": "zh-hant", "pt": "pt-br", "no": "nb"}
 
-ENGINES: dict[str, type[Engine]] = {
-    engine.name: engine for engine in (Wikipedia, Wikivoyage, SearXNG, Brave)
-}
+ENGINES = Registry[type[Engine]]("engine")
+for engine in (Wikipedia, Wikivoyage, SearXNG, Brave):
+    ENGINES.register(engine.name, engine)

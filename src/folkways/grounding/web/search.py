@@ -2,72 +2,51 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, astuple, replace
 
 import numpy as np
 
-from folkways.cultures import Culture, Cultures
+from folkways.cultures import Culture
 from folkways.embeddings.embedders import embed_as
 from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import (
-    CallError,
     FolkwaysError,
-    InputError,
     ModelError,
     SearchError,
-    TransientError,
 )
-from folkways.grounding.strategies import Strategy, one_of
-from folkways.grounding.web.engine import Engine, Query, Result, is_web_address
-from folkways.grounding.web.engines import ENGINES
+from folkways.grounding.web.engine import Engine, Snippet, WebQuery, is_web_address
 from folkways.grounding.web.keywords import keywords
 from folkways.knowledge.base import KnowledgeBase
 from folkways.knowledge.documents import Hit
-from folkways.knowledge.retrieval import RERANKER_WEIGHT
-from folkways.knowledge.shelves import Floats
+from folkways.knowledge.index import Floats
+from folkways.knowledge.retrievers import RERANKER_WEIGHT
 from folkways.knowledge.words import document_terms, query_terms
-from folkways.models.calls import Caller
-from folkways.models.chat import ChatModel, OnText, Reply, Request
+from folkways.models.cache import ReplyCache
+from folkways.models.chat import Reply, Request
+from folkways.models.failures import with_retries
 
 log = logging.getLogger(__name__)
 
-SETTINGS = {"engine": str, "url": str, "contact": str, "keep": bool}
 MOST_KEYWORDS = 8
 LONGEST_QUERY = 250  # characters; Wikipedia takes 300 and Brave 400
 MOST_PASSAGES = 80
 
 
-def engine_settings(table: Mapping[str, Any], strategy: Strategy) -> dict[str, Any]:
-    """The `[search]` table of folkways.toml, under a strategy's own settings."""
-    for key, value in table.items():
-        kind = SETTINGS[one_of("[search] setting", key, SETTINGS)]
-        if not isinstance(value, kind):
-            wanted = "true or false" if kind is bool else "text in quotes"
-            raise InputError(f"In folkways.toml, `{key}` under [search] must be {wanted}.")
-    if strategy.engine not in (None, table.get("engine")):
-        table = {"contact": table.get("contact")}  # the rest belongs to the other engine
-    own = {"engine": strategy.engine, "url": strategy.url, "contact": strategy.contact}
-    paired = strategy.url in (None, table.get("url"))
-    return {**table, **{key: value for key, value in own.items() if value}, "paired": paired}
-
-
 class Web:
-    """One engine. With `lasting`, what it returns is kept, so that a replay gets the same."""
+    """Searching with one engine.
 
-    def __init__(
-        self, kb: KnowledgeBase, cultures: Cultures, settings: Mapping[str, Any], *, lasting: bool
-    ) -> None:
-        kind = ENGINES[one_of("engine", settings["engine"], ENGINES)]
-        self.engine = kind(
-            url=settings.get("url"), contact=settings.get("contact"), paired=settings["paired"]
-        )
-        self.keeps = lasting and settings.get("keep", kind.may_keep)
-        self._lasting = lasting
+    With `keeps`, results are cached so that a replay gets the same. With `measuring`, a failing
+    embedder is an error.
+    """
+
+    def __init__(self, engine: Engine, kb: KnowledgeBase, *, keeps: bool, measuring: bool) -> None:
+        self.engine, self.keeps = engine, keeps
+        self.name, self.endpoint = f"search:{engine.name}", engine.url
+        self._measuring = measuring
         self._kb = kb
-        self._cultures = cultures
-        self._caller = Caller(kb.db, _Callable(self.engine), keep_web=self.keeps)
+        self._cultures = kb.cultures
+        self._cache = ReplyCache(kb.db, self)
 
     def search(
         self,
@@ -75,22 +54,25 @@ class Web:
         cultures: Sequence[Culture],
         *,
         language: str,
-        strategy: Strategy,
-    ) -> tuple[list[Hit], list[Query]]:
-        """Passages on `text`, which is in `language`, best first; and the queries sent."""
+        only: str | None,
+        rerank: bool,
+    ) -> tuple[list[Hit], list[WebQuery]]:
+        """Passages on `text`, which is in `language`, best first; and the queries sent.
+
+        `only` keeps the search to one language, or with `native` to each culture's own.
+        """
         words = keywords(self._cultures.strip(text), language)
         found: dict[str, Hit] = {}
-        sent: list[Query] = []
-        for culture, spoken in self._places(cultures, language, strategy.language):
+        sent: list[WebQuery] = []
+        for culture, spoken in self._places(cultures, language, only):
             name = self._cultures.name_in(culture, spoken) if culture else ""
             for terms in self._attempts(words, name):
-                sent.append(query := Query(terms, spoken, self._country(culture)))
+                sent.append(query := WebQuery(terms, spoken, self._country(culture)))
                 if results := self._fetch(query):
                     about = (culture,) if culture else ()
                     for hit in self._passages(results, about, spoken):
                         found.setdefault(hit.text, hit)
                     break
-        rerank = strategy.retriever == "rerank"
         return self._ranked(list(found.values()), text, language, rerank=rerank), sent
 
     def _places(
@@ -121,15 +103,24 @@ class Web:
         )
         return [terms[:LONGEST_QUERY] for terms in dict.fromkeys(attempts) if terms]
 
-    def _fetch(self, query: Query) -> list[Result]:
+    def _fetch(self, query: WebQuery) -> list[Snippet]:
+        if not self.keeps:
+            return self._ask(query)
+        request = Request.of(json.dumps(asdict(query)), web=True)
+        key = self._cache.key(request)
+        if not (kept := self._cache.get(key)):
+            results = json.dumps(list(map(astuple, self._ask(query))))
+            kept = self._cache.keep(key, request, Reply(results))
+        return [Snippet(*result) for result in json.loads(kept.text)]
+
+    def _ask(self, query: WebQuery) -> list[Snippet]:
         try:
-            outcome = self._caller.one(Request.of(json.dumps(asdict(query)), web=True))
+            return with_retries(lambda: list(self.engine.search(query)))
         except ModelError as error:
             raise SearchError(str(error)) from error
-        return [Result(*result) for result in json.loads(outcome.value)]
 
     def _passages(
-        self, results: list[Result], cultures: tuple[Culture, ...], language: str
+        self, results: list[Snippet], cultures: tuple[Culture, ...], language: str
     ) -> list[Hit]:
         from folkways.knowledge.sources.passages import passages  # brings every source's parser
 
@@ -169,32 +160,10 @@ class Web:
             queries = embed_as("query", self._kb.embedder, [question, subject])
             return np.asarray(embed_as("document", self._kb.embedder, texts) @ queries.mean(axis=0))
         except FolkwaysError as error:
-            if self._lasting:
+            if self._measuring:
                 raise
             log.warning("Ranking web passages by their words alone. %s", error)
         words = query_terms(question, language) or [frozenset()]
         found = (document_terms(text, language) for text in texts)
         shares = [sum(not word.isdisjoint(terms) for word in words) / len(words) for terms in found]
         return np.array(shares, np.float32)
-
-
-@dataclass
-class _Callable(ChatModel):
-    """An engine in the shape of a model, so that the call layer does its retrying and caching."""
-
-    engine: Engine
-
-    def __post_init__(self) -> None:
-        self.name, self.endpoint = f"search:{self.engine.name}", self.engine.url
-
-    def complete(
-        self, requests: Sequence[Request], on_text: OnText | None = None
-    ) -> list[Reply | CallError]:
-        (request,) = requests
-        try:
-            results = self.engine.search(Query(**json.loads(request.messages[0]["content"])))
-            return [Reply(json.dumps([[result.text, result.address] for result in results]))]
-        except TransientError as error:
-            return [error]
-        except (AttributeError, KeyError, TypeError) as error:
-            raise self.engine.outage("its reply does not have the expected fields") from error

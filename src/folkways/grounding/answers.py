@@ -2,12 +2,11 @@
 
 import logging
 from dataclasses import replace
-from typing import Any
 
 from folkways.grounding.citations import CitationFilter, clean, from_provider
 from folkways.grounding.trace import Answer, Trace
 from folkways.models.calls import Caller
-from folkways.models.chat import CUT_OFF, OnText, Reply
+from folkways.models.chat import CUT_OFF, OnText, Reply, Request
 from folkways.models.limits import Usage
 
 log = logging.getLogger(__name__)
@@ -19,9 +18,9 @@ TERMS = (
 
 
 def answer(
-    trace: Trace, caller: Caller, *, on_text: OnText | None, cites: bool, **settings: Any
+    trace: Trace, request: Request, caller: Caller, *, on_text: OnText | None, cites: bool
 ) -> Answer:
-    """Ask the model. What `on_text` receives, piece by piece, adds up to the answer's text."""
+    """Send the trace's request. The pieces that `on_text` receives add up to the answer's text."""
     if trace.web and caller.keep_web:
         log.warning("This reply will be cached. %s", TERMS)
     # Where no evidence was even sought, brackets in an answer are the model's own business.
@@ -34,7 +33,7 @@ def answer(
 
     # A provider says what it cited only at the end, and the marks belong inside the text.
     streams = on_text and not trace.web
-    outcome = caller.one(trace.request(**settings), on_text=stream if streams else None)
+    outcome = caller.one(request, on_text=stream if streams else None)
     reply = outcome.reply or Reply("")
     if trace.web:
         text, citations = from_provider(reply.text, reply.search or {}, caller.model.name)

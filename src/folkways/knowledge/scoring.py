@@ -1,4 +1,4 @@
-"""Scoring the documents on some shelves against a query, by meaning and by words."""
+"""Scoring the documents in some indexes against a query, by meaning and by words."""
 
 import math
 from collections.abc import Sequence
@@ -7,21 +7,21 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.knowledge.shelves import Floats, Rows, Shelf, union
+from folkways.knowledge.index import Floats, Index, Rows, union
 
-EXACT_UP_TO = 15_000  # documents on a shelf; a larger one gets a rough first pass
+EXACT_UP_TO = 15_000  # documents in an index; a larger one gets a rough first pass
 SHORTLIST = 2_000  # what that pass keeps
 
 WORD_WEIGHT = 0.5
 LEAST_SHARE = 0.25  # of the query's words, for a document that is found by them alone
 CLEAR_SHARE = 0.6  # so much of them makes a document relevant, whatever its cosine
-PRIOR_DOCUMENTS = 20  # keeps the rarity of words sensible on a very small shelf
+PRIOR_DOCUMENTS = 20  # keeps the rarity of words sensible in a very small index
 LEEWAY = 0.15  # once one document is relevant, others may fall this far short of chance level
 LEAST_SCORE = 0.1
 
 
 @dataclass(frozen=True)
-class Query:
+class EncodedQuery:
     vector: Floats | None
     words: Sequence[frozenset[int]]
     collections: Sequence[int]
@@ -47,25 +47,25 @@ class _Scored:
     """The rows that their words alone show to be relevant."""
 
 
-def nearest(shelf: Shelf, query: Query, limit: int) -> list[Match]:
+def nearest(index: Index, query: EncodedQuery, limit: int) -> list[Match]:
     """Plain dense search, exact at any size."""
     if query.vector is None:
         return []
-    rows = np.flatnonzero(_allowed(shelf, query) & ~np.isnan(shelf.scales))
-    return _best(shelf, rows, shelf.similarities(query.vector, rows), limit)
+    rows = np.flatnonzero(_allowed(index, query) & ~np.isnan(index.scales))
+    return _best(index, rows, index.similarities(query.vector, rows), limit)
 
 
-def relevant(shelves: Sequence[Shelf], query: Query, limit: int) -> list[list[Match]]:
-    """Each shelf's best `limit` documents; none if even the best could be there by chance."""
-    allowed = [_allowed(shelf, query) for shelf in shelves]
-    found = [shelf.containing(query.words) for shelf in shelves]
-    weights = _rarities(found, sum(len(shelf.ids) for shelf in shelves))
+def relevant(indexes: Sequence[Index], query: EncodedQuery, limit: int) -> list[list[Match]]:
+    """Each index's best `limit` documents; none if even the best could be there by chance."""
+    allowed = [_allowed(index, query) for index in indexes]
+    found = [index.containing(query.words) for index in indexes]
+    weights = _rarities(found, sum(len(index.ids) for index in indexes))
     scored = []
-    for shelf, mask, rows_by_word in zip(shelves, allowed, found, strict=True):
-        shares = np.zeros(len(shelf.ids), np.float32)
+    for index, mask, rows_by_word in zip(indexes, allowed, found, strict=True):
+        shares = np.zeros(len(index.ids), np.float32)
         for rows, weight in zip(rows_by_word, weights, strict=True):
             np.add.at(shares, rows, weight)
-        scored.append(_score(shelf, _candidates(shelf, mask, shares, query, limit), shares, query))
+        scored.append(_score(index, _candidates(index, mask, shares, query, limit), shares, query))
 
     chance = chance_level(sum(map(np.count_nonzero, allowed)))
     if query.open_ended:
@@ -73,11 +73,11 @@ def relevant(shelves: Sequence[Shelf], query: Query, limit: int) -> list[list[Ma
     elif any(one.by_words.any() or (one.scores >= chance).any() for one in scored):
         floor = max(LEAST_SCORE, chance - LEEWAY)
     else:
-        return [[] for _ in shelves]
+        return [[] for _ in indexes]
     kept = [one.by_words | (one.scores >= floor) for one in scored]
     return [
-        _best(shelf, one.rows[keep], one.scores[keep], limit)
-        for shelf, one, keep in zip(shelves, scored, kept, strict=True)
+        _best(index, one.rows[keep], one.scores[keep], limit)
+        for index, one, keep in zip(indexes, scored, kept, strict=True)
     ]
 
 
@@ -86,7 +86,7 @@ def chance_level(documents: int) -> float:
     return min(max(0.07 + 0.04 * math.log(documents or 1), 0.18), 0.45)
 
 
-def _score(shelf: Shelf, rows: Rows, shares: Floats, query: Query) -> _Scored:
+def _score(index: Index, rows: Rows, shares: Floats, query: EncodedQuery) -> _Scored:
     """Scores on the scale of cosine similarity.
 
     A share is how much of the query, weighted by rarity, a document has among its words. It
@@ -94,8 +94,8 @@ def _score(shelf: Shelf, rows: Rows, shares: Floats, query: Query) -> _Scored:
     """
     cosines = np.full(len(rows), np.nan, np.float32)
     if query.vector is not None:
-        cosines = shelf.similarities(query.vector, rows).clip(0, 1)
-    shares, lengths, missing = shares[rows], shelf.lengths[rows], np.isnan(cosines)
+        cosines = index.similarities(query.vector, rows).clip(0, 1)
+    shares, lengths, missing = shares[rows], index.lengths[rows], np.isnan(cosines)
     by_both = cosines + (1 - cosines) * WORD_WEIGHT * shares**2
     wordiness = lengths / (lengths + 50)  # of two texts with the same words, the shorter wins
     # Beside cosines, a part of the words must count as little as it does for an embedded text.
@@ -106,14 +106,14 @@ def _score(shelf: Shelf, rows: Rows, shares: Floats, query: Query) -> _Scored:
 
 
 def _rarities(found: Sequence[Sequence[Rows]], documents: int) -> Floats:
-    """Each word's inverse document frequency on these shelves, scaled to a sum of 1."""
+    """Each word's inverse document frequency in these indexes, scaled to a sum of 1."""
     counts = np.array([[len(rows) for rows in by_word] for by_word in found]).sum(axis=0)
     rarities = np.log1p((documents + PRIOR_DOCUMENTS) / (counts + 1))
     return np.asarray(rarities / (rarities.sum() or 1), np.float32)
 
 
 def _candidates(
-    shelf: Shelf, allowed: NDArray[np.bool_], shares: Floats, query: Query, limit: int
+    index: Index, allowed: NDArray[np.bool_], shares: Floats, query: EncodedQuery, limit: int
 ) -> Rows:
     if np.count_nonzero(allowed) <= EXACT_UP_TO:
         return np.flatnonzero(allowed)
@@ -123,25 +123,25 @@ def _candidates(
         by_words = np.sort(by_words[np.argpartition(-shares[by_words], most)[:most]])
     if query.vector is None:
         return by_words
-    return union(by_words, shelf.likely_nearest(query.vector, allowed, most))
+    return union(by_words, index.likely_nearest(query.vector, allowed, most))
 
 
-def _allowed(shelf: Shelf, query: Query) -> NDArray[np.bool_]:
+def _allowed(index: Index, query: EncodedQuery) -> NDArray[np.bool_]:
     wanted = np.zeros(max(query.collections) + 2, np.bool_)  # the last stands for all beyond it
     wanted[list(query.collections)] = True
-    return wanted.take(shelf.collections, mode="clip")
+    return wanted.take(index.collections, mode="clip")
 
 
-def _best(shelf: Shelf, rows: Rows, scores: Floats, limit: int) -> list[Match]:
+def _best(index: Index, rows: Rows, scores: Floats, limit: int) -> list[Match]:
     """Equal scores keep the order of IDs, so that the best five begin the best ten."""
     if len(rows) > limit:
         contenders = scores >= np.partition(scores, -limit)[-limit]
         rows, scores = rows[contenders], scores[contenders]
     order = np.argsort(-scores, kind="stable")[:limit]
     rows = rows[order]
-    scales = shelf.scales[rows]
-    vectors = shelf.vectors[rows] * scales[:, None]
-    columns = shelf.ids[rows], scores[order], np.isnan(scales), shelf.lengths[rows]
+    scales = index.scales[rows]
+    vectors = index.vectors[rows] * scales[:, None]
+    columns = index.ids[rows], scores[order], np.isnan(scales), index.lengths[rows]
     return [
         Match(id_, score, None if missing else vector, length)
         for vector, id_, score, missing, length in zip(

@@ -1,4 +1,4 @@
-"""The search index in memory: a shelf of terms and vectors for each culture, read on first use."""
+"""Search in memory: an index of terms and vectors for each culture, read on first use."""
 
 import json
 import threading
@@ -19,19 +19,19 @@ from folkways.store import Database
 Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
 Codes = tuple[str, ...]
-"""The cultures whose documents share a shelf: one culture, or all the regions of a country."""
+"""The cultures whose documents share an index: one culture, or all the regions of a country."""
 
 EVERYTHING: Codes = ()
 FILED_UNDER = """
     SELECT document FROM document_cultures WHERE culture IN (SELECT value FROM json_each(:codes))
 """
-MEMORY_BYTES = 550 * 2**20  # beyond this, the shelves used least lately are let go
+MEMORY_BYTES = 550 * 2**20  # beyond this, the indexes used least lately are let go
 PAGE = 4096
 CACHED_ROWS, CACHED_SIGNS = 256, 8192  # so many at a time stay in the processor's cache
 
 
 class State(NamedTuple):
-    """All that must be read to know whether a shelf is up to date."""
+    """All that must be read to know whether an index is up to date."""
 
     embedder: str | None
     removals: int
@@ -44,6 +44,8 @@ class Collection(NamedTuple):
     source: str
     kind: str
     language: str
+    cultures: str
+    """The codes on its first document. A graph's documents all have the same."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def _none(dtype: type, *shape: int) -> Any:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Index:
     """Arrays with a row for each of a culture's documents, in the order of their IDs."""
 
     state: State = State(None, -1, 0, 0)  # noqa: RUF009
@@ -120,14 +122,14 @@ class Shelf:
         return self.postings.nbytes + self.vectors.nbytes + self.signs.nbytes + 24 * len(self.ids)
 
 
-class Shelves:
-    """Keeps shelves up to date with the file, whichever process writes to it."""
+class Indexes:
+    """Keeps indexes up to date with the file, whichever process writes to it."""
 
     def __init__(self, db: Database, catalogue: Catalogue) -> None:
         self._db = db
         self._catalogue = catalogue
         self._contents = Contents()
-        self._shelves: OrderedDict[Codes, Shelf] = OrderedDict()
+        self._indexes: OrderedDict[Codes, Index] = OrderedDict()
         self._lock = threading.Lock()
 
     def contents(self) -> Contents:
@@ -135,31 +137,34 @@ class Shelves:
         with self._db.snapshot() as connection:
             state = _state(connection)
             if state._replace(last_vector=0) != contents.state._replace(last_vector=0):
-                rows = connection.execute("SELECT id, source, kind, language FROM collections")
+                rows = connection.execute("""
+                    SELECT id, source, kind, language,
+                        (SELECT cultures FROM documents WHERE collection = c.id LIMIT 1)
+                    FROM collections c""")
                 collections = [Collection(*row) for row in rows]
                 contents = self._contents = Contents(state, collections, self._catalogue.cultures())
         return contents
 
-    def open(self, wanted: Sequence[Codes]) -> list[Shelf]:
-        """These shelves, as the file stands now."""
+    def open(self, wanted: Sequence[Codes]) -> list[Index]:
+        """These indexes, as the file stands now."""
         with self._lock, self._db.snapshot() as connection:
             state = _state(connection)
-            if any(shelf.state.removals != state.removals for shelf in self._shelves.values()):
-                self._shelves.clear()
+            if any(index.state.removals != state.removals for index in self._indexes.values()):
+                self._indexes.clear()
             for codes in wanted:
-                shelf = self._shelves.pop(codes, None) or Shelf()
-                if shelf.state != state:
-                    shelf = _with_new_documents(shelf, codes, connection)
-                    shelf = replace(_with_new_vectors(shelf, codes, state, connection), state=state)
-                    self._make_room(shelf.size, keep=wanted)
-                self._shelves[codes] = shelf
-            return [self._shelves[codes] for codes in wanted]
+                index = self._indexes.pop(codes, None) or Index()
+                if index.state != state:
+                    index = _with_new_documents(index, codes, connection)
+                    index = replace(_with_new_vectors(index, codes, state, connection), state=state)
+                    self._make_room(index.size, keep=wanted)
+                self._indexes[codes] = index
+            return [self._indexes[codes] for codes in wanted]
 
     def _make_room(self, size: int, *, keep: Sequence[Codes]) -> None:
-        excess = size + sum(shelf.size for shelf in self._shelves.values()) - MEMORY_BYTES
-        for codes in list(self._shelves):
+        excess = size + sum(index.size for index in self._indexes.values()) - MEMORY_BYTES
+        for codes in list(self._indexes):
             if excess > 0 and codes not in keep:
-                excess -= self._shelves.pop(codes).size
+                excess -= self._indexes.pop(codes).size
 
 
 def union(*rows: Rows) -> Rows:
@@ -176,65 +181,65 @@ def _state(connection: Connection) -> State:
     return State(*row)
 
 
-def _with_new_documents(shelf: Shelf, codes: Codes, connection: Connection) -> Shelf:
+def _with_new_documents(index: Index, codes: Codes, connection: Connection) -> Index:
     new_ones = f"IN ({FILED_UNDER} AND document > :last)" if codes else "> :last"
     cursor = connection.execute(
         f"SELECT * FROM document_terms WHERE document {new_ones} ORDER BY document",
-        {"last": shelf.state.last_document, "codes": json.dumps(codes)},
+        {"last": index.state.last_document, "codes": json.dumps(codes)},
     )
     ids, collections, lengths, postings = array("q"), array("q"), array("i"), bytearray()
     for page in _pages(cursor):
         page_ids, page_collections, terms = zip(*page, strict=True)
         page_lengths = [len(packed) // 4 for packed in terms]
-        rows = np.arange(len(page), dtype=np.uint64) + len(shelf.ids) + len(ids)
+        rows = np.arange(len(page), dtype=np.uint64) + len(index.ids) + len(ids)
         hashes = np.frombuffer(b"".join(terms), "<u4").astype(np.uint64)
         postings += (hashes << 32 | np.repeat(rows, page_lengths)).data
         ids.extend(page_ids)
         collections.extend(page_collections)
         lengths.extend(page_lengths)
     if not ids:
-        return shelf
-    new, old = np.frombuffer(postings, np.uint64), shelf.postings
+        return index
+    new, old = np.frombuffer(postings, np.uint64), index.postings
     new.sort()
-    return Shelf(
-        state=shelf.state,
-        ids=np.concatenate([shelf.ids, ids]),
-        collections=np.concatenate([shelf.collections, collections]),
-        lengths=np.concatenate([shelf.lengths, lengths]),
+    return Index(
+        state=index.state,
+        ids=np.concatenate([index.ids, ids]),
+        collections=np.concatenate([index.collections, collections]),
+        lengths=np.concatenate([index.lengths, lengths]),
         postings=np.insert(old, old.searchsorted(new), new) if len(old) else new,
-        vectors=np.pad(shelf.vectors, [(0, len(ids)), (0, 0)]),
-        scales=np.pad(shelf.scales, (0, len(ids)), constant_values=np.nan),
-        signs=np.pad(shelf.signs, [(0, 0), (0, len(ids))]),
+        vectors=np.pad(index.vectors, [(0, len(ids)), (0, 0)]),
+        scales=np.pad(index.scales, (0, len(ids)), constant_values=np.nan),
+        signs=np.pad(index.signs, [(0, 0), (0, len(ids))]),
     )
 
 
-def _with_new_vectors(shelf: Shelf, codes: Codes, state: State, connection: Connection) -> Shelf:
+def _with_new_vectors(index: Index, codes: Codes, state: State, connection: Connection) -> Index:
     """Fills rows in place. A search that is under way ignores a row until its scale is set."""
-    if shelf.complete:
-        return shelf
+    if index.complete:
+        return index
     if not codes:
         new_ones = "id > :last"
-    elif state.last_vector - shelf.state.last_vector < len(shelf.ids):  # scan whichever are fewer
+    elif state.last_vector - index.state.last_vector < len(index.ids):  # scan whichever are fewer
         new_ones = f"id > :last AND EXISTS ({FILED_UNDER} AND document = v.document)"
     else:
         new_ones = f"+id > :last AND document IN ({FILED_UNDER})"
     cursor = connection.execute(
         f"SELECT document, scale, vector FROM document_vectors v WHERE {new_ones}",
-        {"last": shelf.state.last_vector, "codes": json.dumps(codes)},
+        {"last": index.state.last_vector, "codes": json.dumps(codes)},
     )
     for page in _pages(cursor):
         ids, scales, packed = zip(*page, strict=True)
         vectors = np.frombuffer(b"".join(packed), np.int8).reshape(len(page), -1)
-        signs, rows = _signs(vectors), shelf.ids.searchsorted(ids)
-        if not shelf.vectors.size:
-            shelf = replace(
-                shelf,
-                vectors=np.zeros((len(shelf.ids), vectors.shape[1]), np.int8),
-                signs=np.zeros((len(signs), len(shelf.ids)), np.uint64),
-                scales=shelf.scales.copy(),
+        signs, rows = _signs(vectors), index.ids.searchsorted(ids)
+        if not index.vectors.size:
+            index = replace(
+                index,
+                vectors=np.zeros((len(index.ids), vectors.shape[1]), np.int8),
+                signs=np.zeros((len(signs), len(index.ids)), np.uint64),
+                scales=index.scales.copy(),
             )
-        shelf.vectors[rows], shelf.signs[:, rows], shelf.scales[rows] = vectors, signs, scales
-    return shelf
+        index.vectors[rows], index.signs[:, rows], index.scales[rows] = vectors, signs, scales
+    return index
 
 
 def _pages(cursor: Cursor) -> Iterator[list[Any]]:

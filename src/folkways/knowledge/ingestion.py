@@ -1,4 +1,4 @@
-"""Adding a file to the knowledge base: under which name, and what came of it."""
+"""Reading a file into the knowledge base: under which name, and what came of it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -40,7 +40,9 @@ class _AlreadyThere(Exception):
         self.name = name
 
 
-def require_kind(kind: str) -> Source:
+def source_of_kind(kind: Source | str) -> Source:
+    if isinstance(kind, Source):
+        return kind
     if kind.lower() not in SOURCES:
         raise unknown_name("kind of source", kind, SOURCES)
     return SOURCES[kind.lower()]

@@ -1,4 +1,4 @@
-"""The three retrievers: from a question and its cultures to the documents worth returning."""
+"""The three retrievers: from a query and its cultures to scored candidates."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,46 +12,46 @@ from folkways.cultures.languages import guess_language
 from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import ModelError
 from folkways.knowledge.catalogue import Catalogue
-from folkways.knowledge.choosing import KIN_PENALTY, Candidate, choose, merit
 from folkways.knowledge.documents import Document, Hit
-from folkways.knowledge.matching import Match, Query, nearest, relevant
-from folkways.knowledge.shelves import EVERYTHING, Codes, Contents, Shelves
+from folkways.knowledge.index import EVERYTHING, Codes, Contents, Indexes
+from folkways.knowledge.ranking import KIN_PENALTY, Candidate, diversified, merit
+from folkways.knowledge.scoring import EncodedQuery, Match, nearest, relevant
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import keywords, query_terms
 
 RETRIEVERS = ("default", "rerank", "paper")
 
 LONGEST_QUERY = 2_000  # characters; an embedder reads fewer than that
-SPARE = 35  # candidates beyond those asked for, to choose from
+SPARE = 35  # candidates beyond those asked for, among which to find variety
 RERANKER_WEIGHT = 0.06
 
 
-class Section(NamedTuple):
-    """A shelf to search for one of the question's cultures: its own, or that of its kin."""
+class Target(NamedTuple):
+    """An index to search for one of the question's cultures: its own, or that of its kin."""
 
     codes: Codes
     asked: str
     exact: bool
 
 
-class Retrieval:
+class Retrievers:
     def __init__(
-        self, catalogue: Catalogue, shelves: Shelves, vectors: Vectors, cultures: Cultures
+        self, catalogue: Catalogue, indexes: Indexes, vectors: Vectors, cultures: Cultures
     ) -> None:
         self._catalogue = catalogue
-        self._shelves = shelves
+        self._indexes = indexes
         self._vectors = vectors
         self._cultures = cultures
 
     def paper(self, text: str, contents: Contents, collections: list[int], n: int) -> list[Hit]:
         """The grounding paper's: the nearest `n` to the whole question, of any culture or kind."""
         query = self._query(text[:LONGEST_QUERY], contents, collections)
-        (shelf,) = self._shelves.open([EVERYTHING])
+        (index,) = self._indexes.open([EVERYTHING])
         if query.vector is None:
-            (matches,) = relevant([shelf], query, n)
+            (matches,) = relevant([index], query, n)
         else:
-            matches = nearest(shelf, query, n)
-        if query.vector is not None and not shelf.complete:
+            matches = nearest(index, query, n)
+        if query.vector is not None and not index.complete:
             self._vectors.warn_once(
                 "The paper's retriever searches by meaning, and some documents are not embedded "
                 "yet. Run: folkways kb index"
@@ -82,7 +82,7 @@ class Retrieval:
                 _rerank(subject, candidates)
         else:
             return []
-        return [_hit(chosen.document, chosen.score) for chosen in choose(candidates, n)]
+        return [_hit(one.document, one.score) for one in diversified(candidates, n)]
 
     def _subject(self, text: str, cultures: Sequence[Culture]) -> str:
         """The question without its culture, whose name would favour documents that repeat it.
@@ -98,7 +98,7 @@ class Retrieval:
     def _on_a_name(
         self,
         name: str,
-        scope: list[Section],
+        scope: list[Target],
         contents: Contents,
         collections: list[int],
         limit: int,
@@ -121,27 +121,27 @@ class Retrieval:
                     if place and wider and all(word & one.terms for word in place):
                         one.score += KIN_PENALTY
 
-    def _query(self, text: str, contents: Contents, collections: list[int]) -> Query:
+    def _query(self, text: str, contents: Contents, collections: list[int]) -> EncodedQuery:
         vector = None
         if contents.state.embedder:
             vector = self._vectors.query(text)
         else:
             self._vectors.warn_of_words("Nothing is embedded yet. Run: folkways kb index")
-        return Query(vector, query_terms(text, guess_language(text)), collections)
+        return EncodedQuery(vector, query_terms(text, guess_language(text)), collections)
 
     def _candidates(
-        self, query: Query, scope: list[Section], contents: Contents, limit: int
+        self, query: EncodedQuery, scope: list[Target], contents: Contents, limit: int
     ) -> list[Candidate]:
         """The best `limit` for each culture that was asked about."""
         found: dict[str, list[tuple[Match, bool]]] = {}
-        shelves = self._shelves.open([section.codes for section in scope])
-        if query.vector is not None and not all(shelf.complete for shelf in shelves):
+        indexes = self._indexes.open([target.codes for target in scope])
+        if query.vector is not None and not all(index.complete for index in indexes):
             self._vectors.warn_once(
                 "Some of these documents are not embedded yet, and are found by their words "
                 "alone. Run: folkways kb index"
             )
-        by_shelf = relevant(shelves, query, limit)
-        for (_, asked, exact), matches in zip(scope, by_shelf, strict=True):
+        by_index = relevant(indexes, query, limit)
+        for (_, asked, exact), matches in zip(scope, by_index, strict=True):
             found.setdefault(asked, []).extend((match, exact) for match in matches)
         best = [
             (match, asked, exact)
@@ -192,18 +192,18 @@ def _lineage(culture: Culture, among: dict[str, Culture]) -> list[str]:
     return codes
 
 
-def _scope(cultures: Sequence[Culture], contents: Contents) -> list[Section]:
+def _scope(cultures: Sequence[Culture], contents: Contents) -> list[Target]:
     if not cultures:
-        return [Section(EVERYTHING, asked="", exact=True)]
+        return [Target(EVERYTHING, asked="", exact=True)]
     # In "Bali, Indonesia" the country only says where the region is.
     parents = {culture.parent for culture in cultures}
-    sections = []
+    targets = []
     for culture in (one for one in cultures if one.code not in parents):
         if culture.code in contents.cultures:
-            sections.append(Section((culture.code,), culture.code, exact=True))
+            targets.append(Target((culture.code,), culture.code, exact=True))
         if related := kin(culture, contents.cultures):
-            sections.append(Section(tuple(sorted(related)), culture.code, exact=False))
-    return sections
+            targets.append(Target(tuple(sorted(related)), culture.code, exact=False))
+    return targets
 
 
 def _hit(document: Document, score: float) -> Hit:

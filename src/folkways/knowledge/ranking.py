@@ -1,4 +1,4 @@
-"""From the best matches to a few that each add something."""
+"""The order of a search's results: the best match first, then those that each add something."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from folkways.knowledge.documents import Document
-from folkways.knowledge.matching import Match
-from folkways.knowledge.shelves import Floats
+from folkways.knowledge.index import Floats
+from folkways.knowledge.scoring import Match
 from folkways.knowledge.words import document_terms
 
 KIN_PENALTY = 0.1  # a region's country, or a country's region, must match this much better
@@ -49,7 +49,7 @@ def merit(score: float, *, exact: bool) -> float:
     return score if exact else score - KIN_PENALTY
 
 
-def choose(candidates: Sequence[Candidate], n: int) -> list[Candidate]:
+def diversified(candidates: Sequence[Candidate], n: int) -> list[Candidate]:
     """Maximal marginal relevance (Carbonell and Goldstein 1998), without near-duplicates.
 
     The first choice is simply the best match, and each culture of a comparison gets one turn

@@ -1,0 +1,219 @@
+"""The pipeline's steps in order, from a question to its prompt.
+
+question → cultures → query → candidates → screen → select → check relevance → prompt
+"""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from folkways.cultures import Culture
+from folkways.cultures.languages import guess_language
+from folkways.errors import InputError, ModelError, SearchError
+from folkways.grounding import prompts
+from folkways.grounding.parts import Query, Retriever, clipped
+from folkways.grounding.question import Question
+from folkways.grounding.relevance import check_relevance
+from folkways.grounding.retrievers import GraphRetriever, KnowledgeRetriever, WebRetriever, merged
+from folkways.grounding.selection import Selection, select
+from folkways.grounding.strategies import Strategy
+from folkways.grounding.trace import Trace
+from folkways.grounding.web.search import Web
+from folkways.knowledge.base import KnowledgeBase
+from folkways.knowledge.documents import Hit
+from folkways.knowledge.policy import Policy
+from folkways.models.calls import Caller
+from folkways.models.limits import estimate_tokens
+from folkways.progress import OnProgress
+
+log = logging.getLogger(__name__)
+
+CHECKED_TOGETHER = 128  # questions
+CONTEXT_SHARE = 0.85  # tokens are estimated, so some of a model's context is left spare
+SMALL_CONTEXT = 2048  # below this, a model asked for citations tends to reply "[2]" and no more
+NO_CULTURE = "The question names no culture, so nothing was added."
+ASKS_ORIGIN = "The question asks for someone's origin from a trait, so it gets no evidence."
+NO_EVIDENCE = "No good evidence was found, so nothing was added."
+EMPTY = (
+    "The knowledge base is empty. Fill it with `folkways graph starter`, `folkways kb add` or "
+    "`folkways extract`."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grounder:
+    """The pipeline, set up for one strategy and one model.
+
+    Making one fails for whatever would fail on every question.
+    """
+
+    strategy: Strategy
+    kb: KnowledgeBase
+    policy: Policy
+    web: Web | None
+    caller: Caller | None
+    context: int | None
+    """How many tokens the prompt may have, where that is known."""
+    measuring: bool
+    """A measurement must stop at an outage, instead of working round it."""
+    admits: Callable[[Hit], bool]
+
+    def __post_init__(self) -> None:
+        if self.strategy.check and not self.caller:
+            raise InputError(f"{self.strategy.label} has a model check relevance. Pass caller=.")
+        if self.strategy.web_native:
+            self._require_own_search()
+        self._require_knowledge()
+
+    def traces(self, questions: Iterator[Question]) -> Iterator[Trace]:
+        """Everything up to the answer, for each question in order."""
+        checker = self.caller if self.strategy.check else None
+        size = 1 if not checker else None if checker.limits.batch else CHECKED_TOGETHER
+        while group := list(islice(questions, size)):
+            traces = list(map(self._with_evidence, group))
+            if checker:
+                traces = check_relevance(list(zip(group, traces, strict=True)), checker)
+            for question, trace in zip(group, traces, strict=True):
+                messages = [{"role": "user", "content": self.prompt(question, trace)}]
+                empty_handed = [NO_EVIDENCE] if trace.query and not trace.evidence else []
+                yield replace(trace, messages=messages, notes=(*trace.notes, *empty_handed))
+
+    def prompt(self, question: Question, trace: Trace) -> str:
+        prompt = question.ungrounded
+        if trace.evidence:
+            prompt = self._laid_out(question, trace.cultures, trace.evidence)
+        return prompts.reasoning(prompt, story=question.story) if self.strategy.reasons else prompt
+
+    def index_for(self, questions: Iterable[Question], on_progress: OnProgress | None) -> None:
+        """Embed the documents that these questions may be searched against."""
+        self.kb.check_sources(self.strategy.sources)
+        if self.strategy.retrieves and (self.web or self.kb.count()):
+            with _embedder_required():
+                self.kb.index_for(self._scopes(questions), self.strategy.sources, on_progress)
+
+    def _with_evidence(self, question: Question) -> Trace:
+        strategy = self.strategy
+        if not (strategy.retrieves or strategy.web_native):
+            return Trace(strategy=strategy.label, cultures=question.cultures)
+        trace = Trace(strategy=strategy.label, cultures=self._cultures(question))
+        if strategy.abstains and not trace.cultures:
+            return replace(trace, notes=(NO_CULTURE,))
+        if strategy.screened and self.policy.asks_origin(clipped(question.text), question.options):
+            return replace(trace, notes=(ASKS_ORIGIN,))
+        trace = replace(trace, web=strategy.web_native)
+        if not strategy.retriever:
+            return trace
+
+        query = self._query(question, trace.cultures)
+        chosen = self._select(query, strategy.retriever.retrieve(query))
+        is_thin = len(chosen.evidence) < strategy.thin
+        if is_thin and strategy.fallback and (more := self._fall_back(strategy.fallback, query)):
+            chosen = self._select(query, merged([chosen.retrieved, more], query.cultures))
+        if self.measuring:
+            with _embedder_required():
+                self.kb.check_embedder()
+        return replace(trace, query=query.text, notes=tuple(query.notes), **vars(chosen))
+
+    def _cultures(self, question: Question) -> tuple[Culture, ...]:
+        return question.cultures or tuple(self.kb.find_cultures(clipped(question.text)))
+
+    def _query(self, question: Question, cultures: tuple[Culture, ...]) -> Query:
+        query = Query(
+            question=question,
+            cultures=cultures,
+            language=question.language or guess_language(clipped(question.text)),
+            tokens=self._room(question, cultures),
+            settings=self.strategy,
+            kb=self.kb,
+            web=self.web,
+            caller=self.caller,
+        )
+        if rewriter := self.strategy.rewriter:
+            return replace(query, question=replace(question, text=rewriter.rewrite(query)))
+        return query
+
+    def _select(self, query: Query, candidates: Iterable[Hit]) -> Selection:
+        return select(query, filter(self.admits, candidates), self.strategy.selector, self.policy)
+
+    def _fall_back(self, retriever: Retriever, query: Query) -> Iterator[Hit] | None:
+        try:
+            hits = iter(retriever.retrieve(query))
+            best = next(hits, None)
+        except SearchError as outage:
+            if self.measuring:
+                raise
+            log.warning("%s Going on with local evidence alone.", outage)
+            query.notes.append(str(outage))
+            return None
+        return chain([best], hits) if best else None
+
+    def _room(self, question: Question, cultures: Sequence[Culture]) -> float:
+        """How many tokens the evidence may take."""
+        budget = self.strategy.budget or math.inf
+        if self.context is None:
+            return budget
+        taken = estimate_tokens(self._laid_out(question, cultures, []))
+        return min(budget, self.context * CONTEXT_SHARE - taken)
+
+    def _laid_out(
+        self, question: Question, cultures: Sequence[Culture], evidence: Sequence[Hit]
+    ) -> str:
+        if self.context is not None and self.context < SMALL_CONTEXT:
+            question = replace(question, prompt=question.ungrounded)  # so: no call for citations
+        language = (question.story and question.language) or "en"
+        names = ", ".join(self.kb.cultures.name_in(culture, language) for culture in cultures)
+        return prompts.grounded(question, evidence, layout=self.strategy.layout, culture=names)
+
+    def _scopes(self, questions: Iterable[Question]) -> Iterator[tuple[Culture, ...]]:
+        """The cultures of each search of the knowledge base to come; none stands for all."""
+        strategy = self.strategy
+        if isinstance(strategy.retriever, WebRetriever) and not strategy.fallback:
+            return
+        if strategy.ranking == "paper":
+            yield ()
+            return
+        for cultures in map(self._cultures, questions):
+            if cultures or not strategy.abstains:
+                yield cultures
+
+    def _require_knowledge(self) -> None:
+        strategy, retriever = self.strategy, self.strategy.retriever
+        if isinstance(retriever, WebRetriever) and not self.web:
+            raise InputError(
+                'No search engine is set. Use search:engine=wikipedia, or set engine = "…" '
+                "under [search] in folkways.toml."
+            )
+        if isinstance(retriever, KnowledgeRetriever) and not self.kb.count():
+            if not strategy.abstains:
+                raise InputError(EMPTY)
+            if not self.web:
+                log.warning("Going on without evidence. %s", EMPTY)
+        elif isinstance(retriever, GraphRetriever) and not self.kb.holds(strategy.kind):
+            raise InputError(
+                f"The knowledge base has no {' or '.join(f'{kind}s' for kind in strategy.kind)}. "
+                "Add a graph with `folkways graph starter` or `folkways extract`."
+            )
+
+    def _require_own_search(self) -> None:
+        label = self.strategy.label
+        if not self.caller or not self.caller.model.searches_web:
+            raise InputError(
+                f"{label} has the model's provider search, so it needs a gemini: or openrouter: "
+                "model to answer. Otherwise use the strategy 'search'."
+            )
+        if self.caller.limits.batch:
+            raise InputError(f"{label} needs live calls. Leave out --batch, or use 'search'.")
+
+
+@contextmanager
+def _embedder_required() -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        raise ModelError(
+            f"{error} A measurement cannot go on without its embedder: searching by words alone "
+            "would give other results."
+        ) from error

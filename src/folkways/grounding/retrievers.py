@@ -1,0 +1,131 @@
+"""Where the built-in strategies get their candidates: the knowledge base, its graphs, the web."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+from folkways.cultures import Culture
+from folkways.grounding import choices
+from folkways.grounding.parts import Query
+from folkways.knowledge.documents import GRAPH_KINDS, Hit
+from folkways.knowledge.ranking import merit
+
+CANDIDATES_FOR_A_PLACE = 3
+
+
+class KnowledgeRetriever:
+    """Searches the knowledge base."""
+
+    reads: tuple[str, ...] = ("retriever", "language", "kind", "source", "graph", "by_choice")
+
+    def retrieve(self, query: Query) -> Iterable[Hit]:
+        return self._naming_a_choice(query) or self._search(query)
+
+    def _search(self, query: Query) -> Iterator[Hit]:
+        if query.settings.ranking == "paper":  # which has one ranking of every kind
+            return _candidates(query, query.settings.kind, _languages(query))
+        return _by_kind(query)
+
+    def _naming_a_choice(self, query: Query) -> list[Hit]:
+        settings, question = query.settings, query.question
+        kinds = tuple(kind for kind in settings.kind or ("fact", "assertion") if kind != "path")
+        if not (
+            settings.by_choice and kinds and choices.are_names(question.options, query.language)
+        ):
+            return []
+        wider = replace(settings, n=choices.CANDIDATES, kind=kinds, choices=False)
+
+        def search(choice: str) -> Iterator[Hit]:
+            with_choice = replace(question, text=f"{question.text} {choice}")
+            hits = self._search(replace(query, question=with_choice, settings=wider))
+            return (hit for hit in islice(hits, wider.n) if hit.score >= wider.floor)
+
+        return choices.naming_a_choice(question.options, query.language, search)
+
+
+class GraphRetriever(KnowledgeRetriever):
+    """The graph paper's: it needs a graph, and keeps to one language under any ranking."""
+
+    reads = ("retriever", "language", "graph")
+
+    def _search(self, query: Query) -> Iterator[Hit]:
+        return _by_kind(query)
+
+
+class WebRetriever:
+    """Searches with the engine of the strategy or of folkways.toml, if either names one."""
+
+    reads = ("retriever", "language", "engine", "url", "contact")
+
+    def retrieve(self, query: Query) -> list[Hit]:
+        if not (web := query.web):
+            return []
+        hits, sent = web.search(
+            query.text,
+            query.cultures,
+            language=query.language,
+            only=query.settings.language,
+            rerank=query.settings.ranking == "rerank",
+        )
+        queries = ", ".join(f"{one.words!r} ({one.language})" for one in sent)
+        query.notes.append(f"Searched {web.engine.name} for {queries or 'nothing: no keywords'}.")
+        return hits
+
+
+def merged(rankings: Iterable[Iterable[Hit]], cultures: Sequence[Culture]) -> Iterator[Hit]:
+    """One ranking. As in each, a hit on a culture's country or region must match better."""
+
+    def rank(hit: Hit) -> float:
+        return merit(hit.score, exact=not set(cultures).isdisjoint(hit.cultures))
+
+    return iter(heapq.merge(*rankings, key=rank, reverse=True))
+
+
+def _by_kind(query: Query) -> Iterator[Hit]:
+    """Each kind is ranked apart, so that a graph's many paths cannot crowd out the rest."""
+    settings = query.settings
+    rankings = [_of_kind(query, kind) for kind in settings.kind or ("fact", *GRAPH_KINDS)]
+    hits = merged(rankings, query.cultures)
+    if len(query.cultures) < 2:
+        return hits
+    # A comparison needs evidence on each side, even where one side's matches are all better.
+    head = list(islice(hits, CANDIDATES_FOR_A_PLACE * settings.n))
+    leaders = [next((hit for hit in head if one in hit.cultures), None) for one in query.cultures]
+    return chain(sorted(head, key=lambda hit: hit not in leaders), hits)
+
+
+def _of_kind(query: Query, kind: str) -> Iterator[Hit]:
+    """A culture's graphs in several languages say much the same, so the first that answers does."""
+    preferences = [_languages(query)]
+    if kind in GRAPH_KINDS and not preferences[0]:
+        held = query.kb.graph_languages(query.cultures, query.settings.sources)
+        readable = [(code,) for code in dict.fromkeys([query.language, "en"]) if code in held]
+        preferences = [*readable] or preferences
+    places = query.settings.paths if kind == "path" else None
+    for languages in preferences:
+        hits = _candidates(query, [kind], languages)
+        hits = hits if places is None else islice(hits, CANDIDATES_FOR_A_PLACE * places)
+        if best := next(hits, None):
+            yield from chain([best], hits)
+            return
+
+
+def _candidates(query: Query, kinds: Sequence[str], languages: Sequence[str]) -> Iterator[Hit]:
+    settings = query.settings
+    return query.kb.candidates(
+        query.text,
+        cultures=query.cultures,
+        n=settings.n,
+        retriever=settings.ranking,
+        kinds=kinds,
+        sources=settings.sources,
+        languages=languages,
+        floor=settings.floor,
+    )
+
+
+def _languages(query: Query) -> tuple[str, ...]:
+    if (language := query.settings.language) == "native":
+        return tuple(map(query.kb.cultures.language, query.cultures))
+    return (language,) if language else ()

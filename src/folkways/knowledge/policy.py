@@ -1,0 +1,93 @@
+"""Whether a document may be used. Verdicts, vetoes and the stereotype screen meet here alone."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, Protocol
+
+from folkways.cultures import Culture
+from folkways.knowledge.base import KnowledgeBase
+from folkways.knowledge.documents import Document
+
+ListedTraits = Callable[[], Iterable[tuple[Sequence[Culture], str]]]
+"""Yields each listed stereotype: its cultures, and what it says of them."""
+
+
+class TextScreen(Hashable, Protocol):
+    def reason(self, text: str, cultures: Sequence[Culture]) -> str | None: ...
+
+    def asks_origin(self, question: str, options: Mapping[str, str]) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Objection:
+    """A reason to keep a document from a model."""
+
+    reason: Literal["contradicted", "rejected", "stereotype"]
+    detail: str = ""
+    """The studies whose raters rejected it, or what the screen found."""
+
+
+@dataclass(frozen=True)
+class Review:
+    """What verification and raters have said of a statement."""
+
+    verdict: str | None = None
+    vetoes: tuple[str, ...] = ()
+    """The studies whose raters rejected it. No verdict overrules them."""
+
+    @property
+    def objections(self) -> list[Objection]:
+        """No setting overrules these, so a statement that has any is never stored as a document."""
+        contradicted = [Objection("contradicted")] if self.verdict == "contradicted" else []
+        rejected = [Objection("rejected", ", ".join(self.vetoes))] if self.vetoes else []
+        return contradicted + rejected
+
+
+class Policy:
+    """Safe to share between threads. The screen follows the knowledge base's listed stereotypes."""
+
+    def __init__(
+        self, kb: KnowledgeBase, open_screen: Callable[[ListedTraits], TextScreen]
+    ) -> None:
+        self._kb = kb
+        self._lock = threading.Lock()
+        self._screen_at = lru_cache(maxsize=1)(lambda fingerprint: open_screen(self._listed))
+        self._reason = lru_cache(maxsize=4096)(lambda screen, *text: screen.reason(*text))
+
+    def objections(self, document: Document, review: Review | None = None) -> list[Objection]:
+        """Every reason not to use a document; with none, it may be used.
+
+        A path answers for each of its steps. A stored document has passed its `review` already.
+        """
+        objections = review.objections if review else []
+        if document.kind == "stereotype":
+            return [*objections, Objection("stereotype", "is a listed stereotype")]
+        screen = self._screen()
+        for text in (document.text, *document.steps):
+            if reason := self._reason(screen, text, tuple(document.cultures)):
+                return [*objections, Objection("stereotype", reason)]
+        return objections
+
+    def objection_to_hit(self, hit: Document, kinds: Sequence[str]) -> Objection | None:
+        """The first reason to hold a hit back from a search for these kinds, if there is one.
+
+        Whoever asks for the kind `stereotype` by name gets it.
+        """
+        if hit.kind == "stereotype" and hit.kind in kinds:
+            return None
+        return next(iter(self.objections(hit)), None)
+
+    def asks_origin(self, question: str, options: Mapping[str, str]) -> bool:
+        """Whether a question asks for someone's origin from a trait. It then gets no evidence."""
+        return self._screen().asks_origin(question, options)
+
+    def _screen(self) -> TextScreen:
+        fingerprint = self._kb.fingerprint()
+        with self._lock:
+            return self._screen_at(fingerprint)
+
+    def _listed(self) -> Iterator[tuple[Sequence[Culture], str]]:
+        for document in self._kb.documents(kind="stereotype"):
+            yield document.cultures, document.topic
