@@ -29,7 +29,7 @@ import psutil
 
 import folkways
 from folkways.graph.taxonomy import Taxonomy
-from folkways.server.listening import listen, url_of
+from folkways.server.app import listen, url_of
 
 TARGET_MS = 30
 TOKENS = 50

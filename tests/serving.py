@@ -3,9 +3,8 @@
 import threading
 from contextlib import contextmanager
 
-from folkways.server.app import create_app
+from folkways.server.app import create_app, listen, url_of, web_server
 from folkways.server.guards import Access
-from folkways.server.listening import listen, url_of, web_server
 from folkways.server.service import Service
 
 

@@ -30,10 +30,15 @@ class NeedsAnotherHost(BaseException):
 
 
 def examples(page):
-    """Each `folkways` command as a list of words, and each Python block as text."""
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+    """Each `folkways` command as a list of words, and each Python block as text.
+
+    A block with a title is a file that the reader is to save.
+    """
+    for language, block in re.findall(r"```(\w.*)\n((?s:.*?))```", page.read_text("utf-8")):
         block = MODEL.sub("openai:test", block)
-        if language == "python":
+        if file := re.search('title="(.+)"', language):
+            yield f"__import__('pathlib').Path({file[1]!r}).write_text({block!r}, 'utf-8')"
+        elif language == "python":
             prompts = re.findall(r"^>>> (.*)", block, re.MULTILINE)
             yield "\n".join(prompts) or block
         elif language == "sh":

@@ -38,6 +38,7 @@ def example_commands():
 @pytest.mark.parametrize("words", list(example_commands()))
 def test_examples_use_real_commands_and_flags(words):
     command, words = typer.main.get_command(app), words[1:]
+    words = words[2:] if words[0] == "--plugin" else words
     while hasattr(command, "commands"):
         command = command.commands[words.pop(0)]
     flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}

@@ -3,12 +3,15 @@
 import gzip
 import json
 import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from one_of_everything import STORED, as_json, contents, graph_as_data
 
-from folkways import Workspace
-from folkways.store import FORMAT_VERSION
+from folkways import Workspace, WorkspaceError
+from folkways.store import FORMAT_VERSION, Database
 
 
 @pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda folder: folder.name)
@@ -21,10 +24,14 @@ def expected(sample):
     return json.loads((sample / "contents.json").read_text())
 
 
-def opened(sample, folder):
+def unpacked(sample, folder):
     (folder / "folkways.db").write_bytes(gzip.decompress((sample / "folkways.db.gz").read_bytes()))
     shutil.copy(sample / "folkways.toml", folder)
-    return Workspace(folder)
+    return folder
+
+
+def opened(sample, folder):
+    return Workspace(unpacked(sample, folder))
 
 
 def shaped_like(old, new):
@@ -54,9 +61,37 @@ def test_its_indexes_runs_and_links_still_work(sample, expected, tmp_path):
     ws = opened(sample, tmp_path)
     assert "sharbat" in ws.search("Minuman di pesta pernikahan", culture="Egypt")[0].text
     assert ws.kb.search("お雑煮")[0].source == "customs"
-    assert not [hit for hit in ws.search("the guest sips the tea", "Japan") if "sips" in hit.text]
+    assert {"sips" in hit.text for hit in ws.search("the guest sips the tea", "Japan")} == {False}
     assert [result.accuracy for result in ws.runs.rescore().results] == [1, 1]
     assert ws.studies.desk(expected["raters"][0]["token"]).cards()
+
+
+def has_every_step(ws):
+    sentences = {document.text for document in ws.kb.documents(kind="assertion")}
+    paths = ws.kb.documents(kind="path")
+    return {bool(path.steps) and set(path.steps) <= sentences for path in paths} == {True}
+
+
+def test_its_paths_have_their_steps_even_if_the_first_opening_was_cut_short(sample, tmp_path):
+    Database(unpacked(sample, tmp_path) / "folkways.db").close()
+    assert has_every_step(Workspace(tmp_path))
+
+
+def test_a_read_only_copy_opens_whole_and_is_not_touched(sample, expected, tmp_path):
+    with closing(sqlite3.connect(unpacked(sample, tmp_path) / "folkways.db")) as connection:
+        connection.executescript(
+            "INSERT INTO settings VALUES ('read_only', 'true'); PRAGMA journal_mode = DELETE"
+        )
+    before = {file.name: file.read_bytes() for file in tmp_path.iterdir()}
+
+    ws = Workspace(tmp_path)
+    assert ws.graphs.names() == list(expected["graphs"])
+    assert has_every_step(ws)
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(ws.search, "お雑煮").result()[0].source == "customs"
+    with pytest.raises(WorkspaceError, match="read-only copy"):
+        ws.kb.remove("customs")
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
 @pytest.mark.parametrize(

@@ -36,5 +36,8 @@ def test_other_choices_get_the_usual_search(stocked, choices):
 
 
 def test_a_stereotype_that_names_a_choice_is_still_screened(stocked, add):
-    add("gossip", "Egypt", ["Egyptians are lazy people who drink kvass at every wedding."])
-    assert not any("kvass" in text for text in evidence(stocked, ["sake", "kvass", "mate"]))
+    slur = "Egyptians are lazy guests who drink kvass at a wedding."
+    add("gossip", "Egypt", [slur])
+    choices = ["sake", "kvass", "mate"]
+    assert evidence(stocked, choices, "auto:screen=false") == [slur]
+    assert slur not in evidence(stocked, choices)

@@ -38,7 +38,7 @@ def test_an_answer_is_streamed_with_real_citations_alone(stocked, server, model)
     assert (first.number, first.source, first.cited) == (1, "egypt", True)
     assert f'[1] "{first.text}"' in prompt_of(server.requests[0])
     assert "sharbat" in first.text
-    assert not any(other.cited for other in others)
+    assert {other.cited for other in others} == {False}
     assert (answer.usage.calls, answer.usage.input_tokens) == (1, 100)
     assert stocked.ask(WEDDING, **model).usage.cached == 1
 

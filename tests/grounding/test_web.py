@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
@@ -11,6 +12,7 @@ from loopback import ChatServer, Handler, Response
 import folkways
 from folkways.errors import InputError, SearchError
 from folkways.grounding.question import Question
+from folkways.plugins import Engine, Strategy
 
 WEDDING = "What do guests drink at a wedding in Egypt?"
 SHERBET = "Wedding guests in Egypt drink a rose sherbet & sing."
@@ -140,11 +142,12 @@ def test_an_outage_is_reported_as_one(ws, engine, name, response, cause):
     ],
 )
 def test_a_hiccup_is_an_outage_only_the_third_time(ws, engine, monkeypatch, hiccup):
-    monkeypatch.setattr("folkways.grounding.web.engine._client", lambda: httpx2.Client(timeout=1))
+    monkeypatch.setattr("folkways.grounding.web.engine._client", lambda: httpx2.Client(timeout=0.5))
+    monkeypatch.setattr("folkways.models.failures.LONGEST_BACKOFF_SECONDS", 0)
     found = Response(200, {"query": {"pages": [{"title": "Sherbet", "extract": SHERBET}]}})
 
     def fail():
-        return hiccup or time.sleep(1.5) or found
+        return hiccup or time.sleep(0.8) or found
 
     engine.answer = lambda query: found if engine.requests[1:] else fail()
     assert ground(ws, engine, "wikipedia").evidence
@@ -218,6 +221,26 @@ def test_a_resumed_run_gets_the_same_passages_or_says_why_not(ws, engine, caplog
     engine.answer = lambda query: Response(200, {"results": []})
     assert (run() == first) == kept
     assert ("may get other passages" in caplog.text) != kept
+
+
+def test_results_that_format_5_kept_are_still_found(ws):
+    key = "c8a84db25abe7978117fa747cd8813fb"  # as that release made it
+    results = json.dumps([[SHERBET, "https://example.org/sherbet"]])
+    ws.db.execute(
+        "INSERT INTO replies (key, model, request, text, finish, likelihoods, search)"
+        " VALUES (?, 'search:almanac', '{}', ?, 'stop', '{}', 'null')",
+        [key, results],
+    )
+
+    class Almanac(Engine):
+        name, default_url = "almanac", "http://127.0.0.1/almanac"
+
+        def search(self, query):
+            return []
+
+    strategy = replace(Strategy.parse("search:language=en"), engine=Almanac())
+    (trace,) = ws.pipeline.prepare([Question(WEDDING)], strategy)
+    assert [hit.text for hit in trace.evidence] == [SHERBET]
 
 
 @pytest.mark.parametrize(

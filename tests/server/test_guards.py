@@ -11,8 +11,8 @@ import pytest
 from serving import served
 
 from folkways.errors import InputError
+from folkways.server.app import listen
 from folkways.server.guards import Access
-from folkways.server.listening import listen
 
 KEY = "a-long-random-secret"
 GUARDED = ["/", "/ask", "/v1/models", "/api/graphs", "/openapi.json", "/static/site.css"]
@@ -33,7 +33,7 @@ def test_beyond_loopback_a_key_is_needed(where):
 
 
 def test_the_command_refuses_before_it_listens(cli, monkeypatch):
-    monkeypatch.setattr("folkways.server.listening.listen", lambda *_: pytest.fail("It listened."))
+    monkeypatch.setattr("folkways.server.app.listen", lambda *_: pytest.fail("It listened."))
     result = cli("serve", "--host", "0.0.0.0")
     assert result.code == 1
     assert "needs an access key" in result.err

@@ -45,9 +45,8 @@ def serve(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Serve a grounding proxy, a JSON API, and pages to explore the workspace."""
-    from folkways.server.app import create_app
+    from folkways.server.app import create_app, listen, url_of, web_server
     from folkways.server.guards import KEY_VARIABLE, MEGABYTE, Access
-    from folkways.server.listening import listen, url_of, web_server
     from folkways.server.service import NO_MODEL, Service
 
     access = Access(

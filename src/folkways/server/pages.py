@@ -14,7 +14,7 @@ from folkways.knowledge.catalogue import SourceSummary
 from folkways.knowledge.coverage import Coverage
 from folkways.server import explore
 from folkways.server.api import analysis_of
-from folkways.server.comparing import Asked, Comparison, compare
+from folkways.server.comparison import Asked, Comparison, compare
 from folkways.server.failures import or_not_found
 from folkways.server.rendering import render
 from folkways.server.service import Service

@@ -10,8 +10,8 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from starlette.types import Receive, Scope, Send
 
 from folkways.models.chat import ChatModel
+from folkways.server.answers import compose
 from folkways.server.completions import Client, Completion, Json, prepare
-from folkways.server.composing import compose
 from folkways.server.failures import Failure
 from folkways.server.relay import connect, relay
 from folkways.server.service import Service

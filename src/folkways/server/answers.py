@@ -27,7 +27,7 @@ class ResponseFormat(BaseModel):
     json_schema: Schema | None = None
 
 
-class Settings(BaseModel):
+class ChatFields(BaseModel):
     """The fields of a request that have an effect here. Any other is named in the reply's notes."""
 
     model_config = ConfigDict(extra="allow")
@@ -44,7 +44,7 @@ class Settings(BaseModel):
     response_format: ResponseFormat | None = None
 
     @classmethod
-    def of(cls, body: Json) -> "Settings":
+    def of(cls, body: Json) -> "ChatFields":
         if body.get("tools") or body.get("functions"):
             raise InputError("Tools cannot be used with a local model, `cache` or search-native.")
         try:
@@ -66,7 +66,7 @@ class Settings(BaseModel):
 
 
 async def compose(completion: Completion, client: Client) -> None:
-    settings = Settings.of(completion.body)
+    settings = ChatFields.of(completion.body)
     if ignored := settings.model_extra:
         client.report["notes"].append(f"These fields had no effect: {', '.join(ignored)}.")
     heading = {
