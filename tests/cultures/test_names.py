@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from folkways.cultures import Culture, Cultures
-from folkways.cultures.building import rows
+from folkways.cultures.tables import rows
 from folkways.errors import InputError
 
 cultures = Cultures()

@@ -4,7 +4,7 @@ from properties.drawing import damaged, for_all, texts
 from properties.invariants import CULTURES
 
 from folkways.cultures import Cultures
-from folkways.cultures.gazetteer import bundled
+from folkways.cultures.cache import bundled
 from folkways.knowledge.words import document_terms, keywords
 
 sentences = damaged(examples.SENTENCES) | texts

@@ -1,4 +1,4 @@
-"""The one value that names a culture."""
+"""A culture, and its mention in a text."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,17 @@ class Culture:
     code: str
     name: str
     parent: str | None = None
+
+
+@dataclass(frozen=True)
+class Mention:
+    """`text[start:end]` names a culture: outright, by a `demonym`, or by a `city` in English."""
+
+    culture: Culture
+    start: int
+    end: int
+    demonym: bool
+    city: bool
 
 
 CULTURE_ALIASES = dict.fromkeys(

@@ -99,6 +99,7 @@ def evident_language(text: str, *, likely: str = "en") -> str | None:
 
 @cache
 def function_words(language: str) -> frozenset[str]:
+    """The language's commonest small words, such as "the", if we list any."""
     return frozenset(_table("function_words").get(language, "").split())
 
 

@@ -1,18 +1,17 @@
 """The one resolver of names of cultures, for sources, benchmarks and questions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from types import MappingProxyType
 from typing import Any
 
 import regex
 
-from folkways.cultures.culture import Culture
-from folkways.cultures.defined import define
-from folkways.cultures.gazetteer import Entry, Gazetteer, Kind, bundled
+from folkways.cultures.cache import bundled
+from folkways.cultures.culture import Culture, Mention
+from folkways.cultures.disambiguation import Disambiguator, Reference
+from folkways.cultures.gazetteer import Entry, Gazetteer, Kind
 from folkways.cultures.languages import country_of_locale
-from folkways.cultures.reading import Reading, Reference
 from folkways.cultures.words import key_of, slug, split, word_list
 from folkways.errors import InputError, unknown_name
 
@@ -20,17 +19,6 @@ _LONGEST_LABEL = 10_000  # characters; room to list every country
 _LOOSE_PUNCTUATION = regex.compile(
     r"^[\s,，、:;]+|\s+(?=[,.?!;:؟،])|[,，、]\s*(?=[,.?!，。？]|$)|\(\s*\)|(?<=\s)\s+"
 )
-
-
-@dataclass(frozen=True)
-class Mention:
-    """`text[start:end]` names a culture: outright, by a `demonym`, or by a `city` in English."""
-
-    culture: Culture
-    start: int
-    end: int
-    demonym: bool
-    city: bool
 
 
 class Cultures:
@@ -42,9 +30,13 @@ class Cultures:
 
     def __init__(self, defined: Mapping[str, Mapping[str, Any]] = MappingProxyType({})) -> None:
         self.defined = dict(defined)
-        self._defined = [define(defined, lambda name: Cultures().require(name))] if defined else []
+        self._defined: list[Gazetteer] = []
+        if defined:
+            from folkways.cultures.definitions import define  # pydantic is slow to import
+
+            self._defined.append(define(defined, Cultures().require))
         self._resolved = lru_cache(maxsize=20_000)(self._resolve)  # a dataset repeats its labels
-        self._read = lru_cache(maxsize=64)(self._read_anew)  # grounding rereads its question
+        self._scanned = lru_cache(maxsize=64)(self._scan)  # grounding rereads its question
 
     @cached_property
     def _gazetteers(self) -> list[Gazetteer]:
@@ -52,17 +44,17 @@ class Cultures:
 
     def find(self, text: str) -> list[Culture]:
         """The cultures that running text mentions, in order, each once."""
-        references = _places_first(self._read(text)[1])
+        references = _places_first(self._scanned(text)[1])
         return list(dict.fromkeys(self._culture(found.sense.code) for found in references))
 
     def mentions(self, text: str) -> list[Mention]:
         """Every mention in running text, with its place. Unlike `find`, it never omits a faith."""
-        reading, references = self._read(text)
+        disambiguator, references = self._scanned(text)
         return [
             Mention(
                 self._culture(found.sense.code),
-                reading.words[found.first].start,
-                reading.words[found.last].end,
+                disambiguator.words[found.first].start,
+                disambiguator.words[found.last].end,
                 demonym=found.sense.kind in (Kind.DEMONYM, Kind.LANGUAGE),
                 city=found.sense.kind is Kind.CITY,
             )
@@ -71,13 +63,13 @@ class Cultures:
 
     def strip(self, text: str) -> str:
         """The text without its mentions and their leftover "in the", as a query for retrieval."""
-        reading, references = self._read(text)
+        disambiguator, references = self._scanned(text)
         if not (references := _places_first(references)):
             return text
         kept: list[str] = []
         position = 0
         for found in references:
-            start, end = reading.extent(found)
+            start, end = disambiguator.extent(found)
             between = text[position : max(start, position)]
             if not kept or key_of(between) not in ("and", "or", "vs", "versus", ""):
                 kept.append(between)
@@ -117,6 +109,7 @@ class Cultures:
         )
 
     def get(self, code: str) -> Culture | None:
+        """The culture with exactly this code, if there is one."""
         entry = self._entry(code)
         return Culture(code, entry.name, entry.parent or None) if entry else None
 
@@ -130,19 +123,19 @@ class Cultures:
 
     def name_in(self, culture: Culture, language: str) -> str:
         """The culture's name in a language, or in English where none is known."""
-        from folkways.cultures.translating import translated_name
+        from folkways.cultures.tables import translated_name
 
         own = any(culture.code in gazetteer.entries for gazetteer in self._defined)
         return (None if own else translated_name(culture.code, language)) or culture.name
 
     def adjective(self, culture: Culture) -> str:
-        """ "Brazilian" for Brazil. A culture with no adjective lends its name: "Jambi cuisine"."""
+        """The culture's adjective, such as "Brazilian", or its name if it has none."""
         entry = self._entry(culture.code)
         return (entry.adjective if entry else "") or culture.name
 
-    def _read_anew(self, text: str) -> tuple[Reading, list[Reference]]:
-        reading = Reading(text, self._gazetteers)
-        return reading, reading.references()
+    def _scan(self, text: str) -> tuple[Disambiguator, list[Reference]]:
+        disambiguator = Disambiguator(text, self._gazetteers)
+        return disambiguator, disambiguator.references()
 
     def _entry(self, code: str) -> Entry | None:
         return next(filter(None, (gazetteer.entry(code) for gazetteer in self._gazetteers)), None)
@@ -156,10 +149,10 @@ class Cultures:
         tags = label.replace(",", " ").replace(";", " ").split()
         if all(map(country_of_locale, tags)):
             return tuple(dict.fromkeys(filter(None, map(self._of_locale, tags))))
-        # Labels come in any case, and capitals are what a reading trusts.
+        # Labels come in any case, and capitals are what the disambiguator trusts.
         text = label.replace("_", " ")
         text = text.title() if "_" in label and label.islower() else text
-        references = Reading(text, self._gazetteers, label=True).references()
+        references = Disambiguator(text, self._gazetteers, label=True).references()
         return tuple(dict.fromkeys(self._culture(found.sense.code) for found in references))
 
     def _named(self, name: str, within: str | None = None) -> Culture | None:
@@ -216,7 +209,7 @@ class Cultures:
 
     def _usual_names(self) -> list[str]:
         """Names worth offering for a misspelling: the vetted ones, in their own spelling."""
-        from folkways.cultures.building import vetted_names
+        from folkways.cultures.tables import vetted_names
 
         own = [self._culture(code).name for known in self._defined for code in known.entries]
         countries = [self._culture(code).name for code in bundled().entries if len(code) == 2]

@@ -32,8 +32,9 @@ class Word(NamedTuple):
 
 
 def split(text: str) -> list[Word]:
+    """The words of a text in any script."""
     pattern = _ASCII_WORD if text.isascii() else _WORD
-    return [Word(found[0], fold(found[0]), *found.span()) for found in pattern.finditer(text)]
+    return [Word(found[0], _word_key(found[0]), *found.span()) for found in pattern.finditer(text)]
 
 
 def key_of(name: str) -> str:
@@ -44,12 +45,13 @@ def key_of(name: str) -> str:
 def slug(name: str) -> str:
     """A code for a group that has none: "Dog owners" is `dog-owners`."""
     for _ in range(2):  # folding can bring out punctuation and capitals, as in ¼ and ℍ
-        name = "-".join(filter(None, map(fold, _SLUG_PART.findall(name))))
+        name = "-".join(filter(None, map(_word_key, _SLUG_PART.findall(name))))
     return name
 
 
 @lru_cache(maxsize=50_000)
-def fold(word: str) -> str:
+def _word_key(word: str) -> str:
+    """Stored slugs are made of these keys, so any change here changes a culture's code."""
     key = without_accents(word.casefold()).translate(_LETTERS)
     return _SHORT_FORMS.get(key, key)
 

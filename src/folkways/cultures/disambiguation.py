@@ -6,9 +6,8 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
-from folkways.cultures.gazetteer import Gazetteer, Kind, Sense
+from folkways.cultures.gazetteer import Gazetteer, Kind, NameMatch, Sense, match_names
 from folkways.cultures.languages import evident_language, function_words
-from folkways.cultures.matching import Candidate, candidates
 from folkways.cultures.words import split, word_list
 
 _CONJUNCTIONS = frozenset({"and", "or", "vs", "versus"})
@@ -25,8 +24,8 @@ class Reference:
     sense: Sense
 
 
-class Reading:
-    """One text, split into words. A label is known to name a group, so it needs less context."""
+class Disambiguator:
+    """Weighs the names in one text. A `label` is known to name a group, so needs less context."""
 
     def __init__(self, text: str, gazetteers: Sequence[Gazetteer], *, label: bool = False) -> None:
         self.text = text
@@ -39,43 +38,44 @@ class Reading:
         self._all_title, self._lower_after_first = text.istitle(), text[1:].islower()
 
     def references(self) -> list[Reference]:
-        believed = self._read()
+        """The names that do mean a culture here, in order."""
+        plausible = self._plausible_senses()
         # An unlikely long name may hide a likely short one: "in Niger" is Maltese for Niger.
         if unlikely := {
             found.key
-            for found in self._found
-            if found.first not in believed
+            for found in self._matches
+            if found.first not in plausible
             and found.last > found.first
             and found.senses[0].kind not in (*_VETTED, Kind.PHRASE)
         }:
-            believed = self._read(ignored=unlikely)
+            plausible = self._plausible_senses(ignored=unlikely)
         return [
-            Reference(first, self._starting_at[first].last, self._choose(first, believed))
-            for first in sorted(believed)
-            if not self._is_namesake(first, believed)
+            Reference(first, self._starting_at[first].last, self._choose(first, plausible))
+            for first in sorted(plausible)
+            if not self._is_namesake(first, plausible)
         ]
 
-    def _read(self, ignored: Container[str] = ()) -> dict[int, list[Sense]]:
-        """The believable senses of each name, by the index of its first word."""
+    def _plausible_senses(self, ignored: Container[str] = ()) -> dict[int, list[Sense]]:
+        """The plausible senses of each name, by the index of its first word."""
         inflected = self.language != "en" or not self.text.isascii()
-        self._found = list(
-            candidates(
+        self._matches = list(
+            match_names(
                 self.text, self.words, self._gazetteers, inflected=inflected, ignored=ignored
             )
         )
-        self._ending_at = {found.last: found for found in self._found}
-        self._starting_at = {found.first: found for found in self._found}
-        believed = {
+        self._ending_at = {found.last: found for found in self._matches}
+        self._starting_at = {found.first: found for found in self._matches}
+        plausible = {
             found.first: senses
-            for found in self._found
-            if (senses := [sense for sense in found.senses if self._believes(found, sense)])
+            for found in self._matches
+            if (senses := [sense for sense in found.senses if self._is_plausible(found, sense)])
         }
-        # A doubtful name is believed in good company: "Jordan and Egypt", "Oromia, Ethiopia".
-        sure = dict(believed)
-        for found in self._found:
-            if found.first not in sure and (senses := self._vouched(found, sure)):
-                believed[found.first] = senses
-        return believed
+        # A doubtful name counts beside a sure one: "Jordan and Egypt", "Oromia, Ethiopia".
+        sure = dict(plausible)
+        for found in self._matches:
+            if found.first not in sure and (senses := self._supported_by_neighbours(found, sure)):
+                plausible[found.first] = senses
+        return plausible
 
     def extent(self, found: Reference) -> tuple[int, int]:
         """A reference's place in the text, with the words that would dangle without it."""
@@ -115,7 +115,7 @@ class Reading:
     def _adjacent(self, index: int) -> bool:
         return index + 1 < len(self.words) and self._gap(index) in ("", "-", "_", "'", "’")
 
-    def _believes(self, found: Candidate, sense: Sense) -> bool:
+    def _is_plausible(self, found: NameMatch, sense: Sense) -> bool:
         if sense.kind is Kind.PHRASE or self.before(found.first) in word_list("cues", "titles"):
             return False
         if self.text.startswith("$", self.words[found.last].end):  # "US$", "NZ$"
@@ -140,25 +140,25 @@ class Reading:
             return self._is_proper_noun(found)
         return True
 
-    def _is_given_away(self, found: Candidate) -> bool:
+    def _is_given_away(self, found: NameMatch) -> bool:
         """Whether a word nearby shows the other meaning, as "gravy" does for "turkey"."""
         nearby = self.words[max(found.first - _REACH, 0) : found.last + _REACH]
         return not word_list("telltales", found.key).isdisjoint(word.key for word in nearby)
 
-    def _is_capitalised(self, found: Candidate) -> bool:
+    def _is_capitalised(self, found: NameMatch) -> bool:
         return self.words[found.first].text[0].isupper()
 
-    def _opens_sentence(self, found: Candidate) -> bool:
+    def _opens_sentence(self, found: NameMatch) -> bool:
         return found.first == 0 or any(mark in self._gap(found.first - 1) for mark in '.?!:\n"“')
 
-    def _name_goes_on(self, found: Candidate) -> bool:
+    def _name_goes_on(self, found: NameMatch) -> bool:
         """Whether another capitalised word follows, as in "Jordan Smith"."""
         following = self.after(found.last)
         if len(following) < 2 or following in word_list("cues", "cultural"):
             return False
         return self.words[found.last + 1].text.istitle() and not self._all_title
 
-    def _is_abbreviation(self, found: Candidate) -> bool:
+    def _is_abbreviation(self, found: NameMatch) -> bool:
         written = self.words[found.first].text
         if written.isupper() and (not self._all_upper or len(self.words) <= 2):
             return found.key != "la" or self.language in ("en", None)
@@ -166,13 +166,13 @@ class Reading:
         typed_loosely = before == "in" and self._all_lower and self._expects_place(found)
         return (before == "the" or typed_loosely) and found.key != "la"
 
-    def _is_proper_noun(self, found: Candidate) -> bool:
+    def _is_proper_noun(self, found: NameMatch) -> bool:
         capital = self._is_capitalised(found) and not self._all_upper
         if capital and not self._opens_sentence(found):
             return True
         return not self._is_given_away(found) and (capital or self._expects_place(found))
 
-    def _expects_place(self, found: Candidate) -> bool:
+    def _expects_place(self, found: NameMatch) -> bool:
         before, after = self.before(found.first), self.after(found.last)
         earlier = self.before(found.first - 1) if before else ""
         if after == "s":
@@ -189,7 +189,7 @@ class Reading:
             return earlier not in word_list("cues", "personal_verb")
         return before in word_list("cues", "visit")
 
-    def _is_region(self, found: Candidate) -> bool:
+    def _is_region(self, found: NameMatch) -> bool:
         if not self._is_capitalised(found) or self._name_goes_on(found):
             return False
         if self.label:
@@ -198,7 +198,7 @@ class Reading:
         titled = self.after(found.last) in ("province", "prefecture", "region", "county", "state")
         return titled or (placed and len(found.key) >= 4)
 
-    def _is_foreign_name(self, found: Candidate, sense: Sense) -> bool:
+    def _is_foreign_name(self, found: NameMatch, sense: Sense) -> bool:
         """Some language has a country called almost anything, so the text's language matters."""
         initial = self.words[found.first].text[0]
         own = self.language in sense.languages
@@ -216,7 +216,7 @@ class Reading:
         widely_known = len(found.key) >= 6 or not found.key.isascii()
         return (initial.isupper() and (widely_known or alone)) or (alone and widely_known)
 
-    def _is_language(self, found: Candidate, sense: Sense) -> bool:
+    def _is_language(self, found: NameMatch, sense: Sense) -> bool:
         before, after = self.before(found.first), self.after(found.last)
         if before in word_list("language", "marker_before"):
             return True
@@ -239,7 +239,7 @@ class Reading:
         cued = before in word_list("language", "before") or (on_language and before != "the")
         return cued and not describes
 
-    def _neighbour(self, index: int, step: int) -> Candidate | None:
+    def _neighbour(self, index: int, step: int) -> NameMatch | None:
         """The name that a comma or a conjunction joins to the word at `index`."""
         names = self._starting_at if step > 0 else self._ending_at
         beside = index + step
@@ -249,7 +249,7 @@ class Reading:
             return names.get(beside + step)
         return names.get(beside) if self._gap(min(index, beside)) in (",", "/") else None
 
-    def _list_around(self, found: Candidate, reach: int = 8) -> tuple[int, int]:
+    def _list_around(self, found: NameMatch, reach: int = 8) -> tuple[int, int]:
         """The ends of a list such as "English, French or German"."""
         first, last = found.first, found.last
         for _ in range(reach):
@@ -259,7 +259,9 @@ class Reading:
                 last = later.last
         return first, last
 
-    def _vouched(self, found: Candidate, sure: dict[int, list[Sense]]) -> list[Sense]:
+    def _supported_by_neighbours(
+        self, found: NameMatch, sure: dict[int, list[Sense]]
+    ) -> list[Sense]:
         sides = (self._neighbour(found.first, -1), self._neighbour(found.last, 1))
         company = [sure[side.first][0] for side in sides if side and side.first in sure]
         places = [sense for sense in company if sense.kind in (Kind.NAME, Kind.CITY)]
@@ -267,7 +269,7 @@ class Reading:
         if not places or not cased or found.key in word_list("abbreviations"):
             return []
         countries = {sense.code[:2] for sense in places}
-        # "In Japan, Jordan bows": a comma alone vouches only for a part of the same country.
+        # "In Japan, Jordan bows": a comma alone supports only a part of the same country.
         listed = bool(_CONJUNCTIONS & {self.before(found.first), self.after(found.last)})
         listed = listed or all(sides)
         return [
@@ -277,23 +279,23 @@ class Reading:
             or (sense.kind in (Kind.NAME, Kind.CITY, Kind.REGION) and sense.code[:2] in countries)
         ]
 
-    def _choose(self, first: int, believed: dict[int, list[Sense]]) -> Sense:
+    def _choose(self, first: int, plausible: dict[int, list[Sense]]) -> Sense:
         """Of several senses, the one that the rest of the text supports: "Atlanta, Georgia"."""
-        senses = believed[first]
+        senses = plausible[first]
         nearby = [*range(first - _REACH, first), *range(first + 1, first + _REACH)]
-        others = {believed[place][0].code for place in nearby if place in believed}
+        others = {plausible[place][0].code for place in nearby if place in plausible}
         if len(senses[0].code) == 2:  # a country yields only to a vetted region, beside another
             others = {code for code in others if "-" in code}
             senses = [sense for sense in senses if sense.kind is not Kind.REGION]
         countries = {code[:2] for code in others}
         return next((sense for sense in senses if sense.code[:2] in countries), senses[0])
 
-    def _is_namesake(self, first: int, believed: dict[int, list[Sense]]) -> bool:
+    def _is_namesake(self, first: int, plausible: dict[int, list[Sense]]) -> bool:
         """Whether this is the Paris of "Paris, Texas"."""
-        city, last = believed[first][0], self._starting_at[first].last
-        if city.kind is not Kind.CITY or last + 1 not in believed or self._gap(last) != ",":
+        city, last = plausible[first][0], self._starting_at[first].last
+        if city.kind is not Kind.CITY or last + 1 not in plausible or self._gap(last) != ",":
             return False
-        state = believed[last + 1][-1]
+        state = plausible[last + 1][-1]
         in_list = self._neighbour(self._starting_at[last + 1].last, 1)
         american = state.kind is Kind.NAME and state.code.startswith(("US-", "CA-"))
         return american and state.code != city.code and not in_list

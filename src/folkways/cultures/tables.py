@@ -1,17 +1,17 @@
-"""Builds the gazetteer from our tables, Babel's names in every language and ISO's subdivisions."""
+"""Where names come from: our own tables, Babel's names in every language and ISO's subdivisions."""
 
 import csv
 import gettext
 import pickle
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import pycountry
 import regex
-from babel import Locale, localedata
+from babel import Locale, UnknownLocaleError, localedata
 from babel.core import get_global
 
 from folkways.cultures.gazetteer import Entry, Gazetteer, Kind, Sense
@@ -25,17 +25,18 @@ _INFLECTED = regex.compile(r"(?:[aeiouyаяеиыоьіαηοა]|ος|ი|\p{M}
 _UNIT = regex.compile(r" (?:Sheng|Shi|Zizhiqu|oblast'?|län|kraj|Region|Province|County)$")
 
 
-def build() -> Gazetteer:
-    table = _Table()
-    table.add_countries()
-    table.add_rows()
-    table.add_derived_demonyms()
-    table.add_foreign_names()
-    table.add_subdivisions()
+def build_gazetteer() -> Gazetteer:
+    """Every built-in culture, under every name that any of the sources gives it."""
+    builder = _GazetteerBuilder()
+    builder.add_countries()
+    builder.add_rows()
+    builder.add_derived_demonyms()
+    builder.add_foreign_names()
+    builder.add_subdivisions()
     for phrase in word_list("phrases"):
         for key in (phrase, f"{phrase}s"):
-            table.senses[key] = {"": Sense("", Kind.PHRASE)}
-    return table.packed()
+            builder.senses[key] = {"": Sense("", Kind.PHRASE)}
+    return builder.packed()
 
 
 @cache
@@ -46,13 +47,43 @@ def rows(name: str) -> list[dict[str, str]]:
 
 
 def vetted_names() -> Iterator[str]:
+    """The names in our own tables, as they are spelt there."""
     for row in [*rows("countries"), *rows("regions"), *rows("peoples")]:
         yield from items(",".join(row.get(cell, "") for cell in ("demonyms", "aliases", "cities")))
         if row["name"]:
             yield row["name"]
 
 
-class _Table:
+@lru_cache(maxsize=4096)
+def translated_name(code: str, language: str) -> str | None:
+    """A name from our table, else Babel's countries and continents, else ISO's subdivisions."""
+    locale = language.replace("-", "_")
+    if locale.partition("_")[0] == "en":
+        return None
+    ours = next((row.get(locale) for row in rows("translations") if row["code"] == code), None)
+    return ours or _territory(code, locale) or _subdivision(code, locale)
+
+
+def _territory(code: str, locale: str) -> str | None:
+    area = next((row["area"] for row in rows("peoples") if row["code"] == code), code)
+    try:
+        name: str | None = Locale.parse(locale).territories.get(area)
+    except (UnknownLocaleError, ValueError):
+        return None
+    return name
+
+
+def _subdivision(code: str, locale: str) -> str | None:
+    region = next((region for region in pycountry.subdivisions if region.code == code), None)
+    if region is None:
+        return None
+    folder = {"zh": "zh_CN", "zh_Hant": "zh_TW"}.get(locale, locale)
+    names = gettext.translation("iso3166-2", pycountry.LOCALES_DIR, [folder], fallback=True)
+    name = names.gettext(region.name)
+    return name if name != region.name else None
+
+
+class _GazetteerBuilder:
     """The gazetteer as it grows. Names are added from the most trusted to the least."""
 
     def __init__(self) -> None:
@@ -174,7 +205,7 @@ class _Table:
                     self.senses[key].setdefault(region.code, Sense(region.code, Kind.REGION))
 
     def packed(self) -> Gazetteer:
-        entries = {code: "\t".join(entry) for code, entry in self.entries.items()}
+        entries = {code: entry.packed() for code, entry in self.entries.items()}
         names = {
             key: ";".join(sense.packed() for sense in senses.values())
             for key, senses in sorted(self.senses.items())
