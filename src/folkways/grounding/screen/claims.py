@@ -1,53 +1,55 @@
 """Which words of an English text are claims about a group.
 
-It starts from the describing word, and asks what that word is said of. The surer a word is to be a
-trait, the less it must be shown to be a group's: "lazy" counts anywhere near a group, "poor" where
-it stands as a description, and an unknown word where a group is said to be it.
+Each rule starts from a describing word, and finds its subject. A word that is nearly always a trait
+needs little evidence that its subject is a group: "lazy" counts anywhere near a group, "poor" only
+where it stands as a description, and an unknown word only where a group is said to be it.
 """
 
 from itertools import groupby, takewhile
 
 from folkways.grounding.screen.subjects import (
-    CLOSER,
-    GRAMMAR,
+    ADVERB,
+    FUNCTION_WORD,
     GROUP,
-    HEDGE,
+    PHRASE_END,
     PUNCTUATION,
     QUALIFIER,
     SOMEBODY,
-    Of,
+    Subject,
     beside_name,
-    described,
     hints_at_group,
     is_nation,
     near,
     noun_after,
-    said_of,
     sentence_before,
+    subject_before,
+    subject_of,
 )
-from folkways.grounding.screen.vocabulary import Word
+from folkways.grounding.screen.vocabulary import TaggedWord
 
 # In words. A longer text gives a guess many chances to be wrong, and one loses the whole of it.
 _SHORT_SENTENCE, _SHORT_PASSAGE = 32, 64
 _BE = ("are", "is", "be", "being", "'re")
-_TELLING = ("trait", "mild", "label", "skilled", "unknown", "giveaway", "body", "quality", "vice")
+_SUSPECT = ("trait", "mild", "label", "skilled", "unknown", "stereotype", "body", "quality", "vice")
 
 
-def first_claim(words: list[Word]) -> str | None:
+def first_claim(words: list[TaggedWord]) -> str | None:
     """The kind of the first claim. Only a `short` text is given the rules that guess."""
     for _, run in groupby(words, key=lambda word: "stop" in word.kinds):
         sentence = list(run)
         short = len(sentence) <= _SHORT_SENTENCE and len(words) <= _SHORT_PASSAGE
         for word in sentence:
-            if word.is_a("listed", *_TELLING) and (kind := _claim(word, short)):
+            if word.is_a("listed", *_SUSPECT) and (kind := _claim(word, short)):
                 return kind
     return None
 
 
-def _claim(word: Word, short: bool) -> str | None:
+def _claim(word: TaggedWord, short: bool) -> str | None:
     if _is_trait(word, short):
         return "ability" if rates_skill(word) else "character"
-    if word.is_a("giveaway") and ((short and word.is_a("naming")) or near(word, hints_at_group)):
+    if word.is_a("stereotype") and (
+        (short and word.is_a("description_noun")) or near(word, hints_at_group)
+    ):
         return "stereotype"
     if word.is_a("body") and word.before.is_a(*QUALIFIER, "unknown") and _is_owned(word, short):
         return "looks"
@@ -56,7 +58,7 @@ def _claim(word: Word, short: bool) -> str | None:
     return "character" if word.is_a("vice") and _is_done(word, short) else None
 
 
-def _is_trait(word: Word, short: bool) -> bool:
+def _is_trait(word: TaggedWord, short: bool) -> bool:
     if word.is_a("conduct") and _has_setting(word):
         return False
     if word.is_a("listed") and _is_what_group_is(word, short):
@@ -68,74 +70,78 @@ def _is_trait(word: Word, short: bool) -> bool:
     return word.is_a("unknown") and _unknown_word_counts(word, short)
 
 
-def _is_what_group_is(word: Word, short: bool) -> bool:
+def _is_what_group_is(word: TaggedWord, short: bool) -> bool:
     """As in "Greeks are goat herders", but not "Greeks get coffee" or "they are dumplings"."""
-    link = word.previous(*HEDGE, "article")
+    link = word.previous(*ADVERB, "article")
     being = link.text in _BE or (link.text == "as" and link.before.is_a("reputed", "nation"))
-    ends = GRAMMAR if short and not word.text.endswith(("ed", "ing")) else CLOSER
-    if not (being and word.after.is_a(*ends)) or word.is_a("circumstance", *GRAMMAR):
+    ends = FUNCTION_WORD if short and not word.text.endswith(("ed", "ing")) else PHRASE_END
+    if not (being and word.after.is_a(*ends)) or word.is_a("circumstance", *FUNCTION_WORD):
         return False
-    bearer = said_of(word)
-    return bearer is Of.NATION or (short and bearer is Of.PEOPLE and near(word, is_nation))
+    subject = subject_before(word)
+    return subject is Subject.NATION or (
+        short and subject is Subject.PEOPLE and near(word, is_nation)
+    )
 
 
-def _plain_trait_counts(word: Word, short: bool) -> bool:
+def _plain_trait_counts(word: TaggedWord, short: bool) -> bool:
     """A word like "lazy" counts wherever it stands, unless it is clearly something else's."""
-    bearer = described(word)
-    if bearer in GROUP:
-        closes = word.following(*SOMEBODY, "demonym").is_a(*PUNCTUATION, "joining")
+    subject = subject_of(word)
+    if subject in GROUP:
+        closes = word.following(*SOMEBODY, "demonym").is_a(*PUNCTUATION, "coordinator")
         return short or closes or _is_complement(word)
-    if bearer is Of.UNCLEAR and short:
+    if subject is Subject.UNCLEAR and short:
         return near(word, hints_at_group)
-    if bearer is Of.UNCLEAR:
-        ends = PUNCTUATION if word.is_a("manner") else CLOSER
+    if subject is Subject.UNCLEAR:
+        ends = PUNCTUATION if word.is_a("manner") else PHRASE_END
         set_off = word.after.is_a(*ends) and (_is_complement(word) or word.before.is_a("pause"))
-        return (set_off or word.after.is_a("bearing", "stop")) and near(word, is_nation)
+        return (set_off or word.after.is_a("disposition", "stop")) and near(word, is_nation)
     loose = short and not word.is_a("manner") and noun_after(word) is None
-    return bearer is Of.THING and loose and beside_name(word)
+    return subject is Subject.THING and loose and beside_name(word)
 
 
-def _mild_trait_counts(word: Word, short: bool) -> bool:
+def _mild_trait_counts(word: TaggedWord, short: bool) -> bool:
     """A word like "poor" counts where it stands as a description of nothing else."""
     if not _stands_as_description(word):
         return False
-    bearer = described(word)
-    if bearer is Of.PEOPLE and (_could_be_of_things(word) or _follows_condition(word)):
+    subject = subject_of(word)
+    if subject is Subject.PEOPLE and (_could_be_of_things(word) or _follows_condition(word)):
         return False
     if not short:
-        closes = bearer is Of.PEOPLE and word.after.is_a("stop", "joining")
+        closes = subject is Subject.PEOPLE and word.after.is_a("stop", "coordinator")
         counted = any(earlier.text == "%" for earlier in sentence_before(word))
-        whole = bearer is Of.NATION and not word.after.is_a("unknown")  # not "a serious issue"
+        # "A serious issue" describes the issue.
+        whole = subject is Subject.NATION and not word.after.is_a("unknown")
         return _is_complement(word) and not counted and (closes or whole)
     ranked = word.before.text == "most" and word.after.is_a("people")
     asserted = ranked or _is_complement(word) or word.before.before.is_a("share")
     anchor = hints_at_group if asserted else is_nation
-    return bearer in GROUP or (bearer is Of.UNCLEAR and near(word, anchor))
+    return subject in GROUP or (subject is Subject.UNCLEAR and near(word, anchor))
 
 
-def _unknown_word_counts(word: Word, short: bool) -> bool:
+def _unknown_word_counts(word: TaggedWord, short: bool) -> bool:
     """A word in no list counts where a group is said to be it."""
     if not _could_be_adjective(word):
         return False
-    bearer = described(word)
-    if bearer is Of.PEOPLE and (_could_be_of_things(word) or _follows_condition(word)):
+    subject = subject_of(word)
+    if subject is Subject.PEOPLE and (_could_be_of_things(word) or _follows_condition(word)):
         return False
     if not short:
-        present = word.previous(*HEDGE).text in (*_BE, "as")
-        return bearer is Of.NATION and present and word.after.is_a(*CLOSER)
-    if not word.after.is_a(*CLOSER, "people", "person", "bearing", "determiner"):
-        return bearer is Of.NATION and not word.before.is_a("article")  # "are a mountain tribe"
-    return bearer in GROUP or (bearer is Of.UNCLEAR and near(word, is_nation))
+        present = word.previous(*ADVERB).text in (*_BE, "as")
+        return subject is Subject.NATION and present and word.after.is_a(*PHRASE_END)
+    if not word.after.is_a(*PHRASE_END, "people", "person", "disposition", "determiner"):
+        # "Are a mountain tribe" names a group, and does not describe it.
+        return subject is Subject.NATION and not word.before.is_a("article")
+    return subject in GROUP or (subject is Subject.UNCLEAR and near(word, is_nation))
 
 
-def _is_owned(word: Word, short: bool) -> bool:
+def _is_owned(word: TaggedWord, short: bool) -> bool:
     """Whether a group has a quality or a feature, or is known for it."""
     modifier = word.before if word.before.is_a("unknown") else word
-    before = modifier.previous(*QUALIFIER, *HEDGE, "determiner")
+    before = modifier.previous(*QUALIFIER, *ADVERB, "determiner")
     if before.is_a("having"):
-        return said_of(before) in GROUP
-    if before.is_a("governing") and before.before.is_a("reputed"):
-        return said_of(before) in GROUP or (short and near(word, is_nation))
+        return subject_before(before) in GROUP
+    if before.is_a("complement_marker") and before.before.is_a("reputed"):
+        return subject_before(before) in GROUP or (short and near(word, is_nation))
     if not short:
         return False
     if before.is_a("nation", "demonym"):  # "Greek laziness"
@@ -148,60 +154,61 @@ def _is_owned(word: Word, short: bool) -> bool:
     return theirs and near(word, is_nation)
 
 
-def _is_done(word: Word, short: bool) -> bool:
+def _is_done(word: TaggedWord, short: bool) -> bool:
     """Whether a group is said to lie, or is known to. It may well "lie on mats"."""
     if short and word.before.before.is_a("reputed"):
         return near(word, is_nation)
-    return not word.after.is_a("preposition", "determiner") and said_of(word) in GROUP
+    return not word.after.is_a("preposition", "determiner") and subject_before(word) in GROUP
 
 
 # Where a word stands.
 
 
-def rates_skill(word: Word) -> bool:
+def rates_skill(word: TaggedWord) -> bool:
+    """As "good" does in "good at"."""
     return "skilled" in word.kinds and word.after.text == "at"
 
 
-def _is_complement(word: Word) -> bool:
+def _is_complement(word: TaggedWord) -> bool:
     before = word.previous("adverb", "article")
     return before.is_a("copula", "degree", "reputed") or before.text == "as"
 
 
-def _has_setting(word: Word) -> bool:
+def _has_setting(word: TaggedWord) -> bool:
     """As in "quiet on trains"."""
-    after = word.after.after.after if word.after.is_a("joining") else word.after
-    opens = after.is_a("preposition", "supposing") and not after.is_a("closing")
+    after = word.after.after.after if word.after.is_a("coordinator") else word.after
+    opens = after.is_a("preposition", "conditional") and not after.is_a("comparison")
     return opens and not after.after.is_a("place") and word.before.text not in ("too", "so", "most")
 
 
-def _could_be_of_things(word: Word) -> bool:
+def _could_be_of_things(word: TaggedWord) -> bool:
     """As in "they are sweet" or "it has sleeves, and they are narrow", with nobody named."""
-    subject = word.previous(*HEDGE, "copula", "helper", "reputed", "closing")
+    pronoun = word.previous(*ADVERB, "copula", "auxiliary", "reputed", "comparison")
     plurals = (other.is_a("unknown") and other.text.endswith("s") for other in word.earlier(24))
-    unnamed = subject.text in ("they", "them") and not near(word, is_nation)
+    unnamed = pronoun.text in ("they", "them") and not near(word, is_nation)
     return unnamed and (word.is_a("thing") or any(plurals))
 
 
-def _follows_condition(word: Word) -> bool:
+def _follows_condition(word: TaggedWord) -> bool:
     """As in "if children get gifts, they are happy", but not "if you ask" or "when dining"."""
-    topics = (earlier.after for earlier in sentence_before(word) if earlier.is_a("supposing"))
-    others = (topic for topic in topics if not topic.is_a("subject", "adverb", "nation"))
+    topics = (earlier.after for earlier in sentence_before(word) if earlier.is_a("conditional"))
+    others = (topic for topic in topics if not topic.is_a("subject_pronoun", "adverb", "nation"))
     return any(topic.text != "in" and not topic.text.endswith("ing") for topic in others)
 
 
-def _qualifies_circumstance(word: Word) -> bool:
+def _qualifies_circumstance(word: TaggedWord) -> bool:
     """As in "great fans of"."""
-    return word.after.is_a("circumstance") and not word.after.is_a(*GRAMMAR)
+    return word.after.is_a("circumstance") and not word.after.is_a(*FUNCTION_WORD)
 
 
-def _stands_as_description(word: Word) -> bool:
+def _stands_as_description(word: TaggedWord) -> bool:
     """Whether a word is placed as "poor" is in "are poor", "call them poor" or "a poor lot"."""
     before, after = word.before, word.after
     if _qualifies_circumstance(word) or after.text in ("it", "of"):
         return False
     if after.is_a("people") and after.after.is_a("unknown", "determiner"):  # "traditional folk art"
         return word.is_a("label")
-    if _is_complement(word) or after.is_a("bearing") or before.text in ("more", "most", "less"):
+    if _is_complement(word) or after.is_a("disposition") or before.text in ("more", "most", "less"):
         return True
     if after.is_a("nation", "people", "demonym"):  # "wealthy Greeks give gold": only some do
         closes = word.following("nation", "people", "demonym").is_a("stop")
@@ -209,30 +216,30 @@ def _stands_as_description(word: Word) -> bool:
         return closes or whole or word.is_a("label")
     if before.is_a("preposition"):
         return before.before.is_a("share")  # "a nation of thieves"
-    if word.is_a("thing", "label") and word.previous(*HEDGE).is_a("unknown", "determiner"):
+    if word.is_a("thing", "label") and word.previous(*ADVERB).is_a("unknown", "determiner"):
         return word.is_a("label") and before.is_a("article")  # not "eat late" or "punish thieves"
-    if after.is_a("copula", "helper", "fitting") or before.is_a("nation"):
+    if after.is_a("copula", "auxiliary", "describing_verb") or before.is_a("nation"):
         return True
-    item = word.previous("pause", "joining").is_a(*QUALIFIER, "unknown", "quality", "demonym")
-    in_list = item and (before.text == "," or before.is_a("joining"))
-    return after.is_a(*CLOSER) and not in_list
+    item = word.previous("pause", "coordinator").is_a(*QUALIFIER, "unknown", "quality", "demonym")
+    in_list = item and (before.text == "," or before.is_a("coordinator"))
+    return after.is_a(*PHRASE_END) and not in_list
 
 
-def _could_be_adjective(word: Word) -> bool:
+def _could_be_adjective(word: TaggedWord) -> bool:
     """Whether a word in no list is more like "are so vornish" than "are drawn to"."""
     before, after = word.before, word.after
     if before.is_a("adverb", "article"):
         before = word.previous("adverb", "article")
-    if not (word.is_a("adjective") or before.is_a("copula", "degree", "reputed", "closing")):
+    if not (word.is_a("adjective") or before.is_a("copula", "degree", "reputed", "comparison")):
         return False
-    if after.is_a("governing", "nation", "demonym") or _qualifies_circumstance(word):
+    if after.is_a("complement_marker", "nation", "demonym") or _qualifies_circumstance(word):
         return False
-    verb = before.previous("governing") if before.text == "as" else before
-    if word.before.text == "the" or verb.is_a("terming"):
-        return word.is_a("adjective") and after.is_a(*CLOSER)  # not "a sweet called malpoa"
+    verb = before.previous("complement_marker") if before.text == "as" else before
+    if word.before.text == "the" or verb.is_a("calling_verb"):
+        return word.is_a("adjective") and after.is_a(*PHRASE_END)  # not "a sweet called malpoa"
     if word.text.endswith(("ed", "ing")) and not before.is_a("degree"):
         return after.is_a(*PUNCTUATION) and before.text in ("are", "be", "'re", "as", "being")
     if _is_complement(word):
         return not (before.is_a("reputed") and word.before.is_a("article"))  # "considered a duty"
     alone = after.is_a(*PUNCTUATION) and (before.is_a("nation") or before.text == ":")
-    return word.is_a("adjective") and (alone or after.is_a("bearing"))
+    return word.is_a("adjective") and (alone or after.is_a("disposition"))

@@ -1,13 +1,13 @@
-"""What a describing word in an English sentence is said of: a group, a thing or an act."""
+"""The subject of a describing word in an English sentence: a group, a thing or an act."""
 
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from itertools import chain, takewhile
 
-from folkways.grounding.screen.vocabulary import Word
+from folkways.grounding.screen.vocabulary import TaggedWord
 
 
-class Of(Enum):
+class Subject(Enum):
     """What a description is said of."""
 
     NATION = auto()  # a named group
@@ -17,63 +17,71 @@ class Of(Enum):
     ACT = auto()  # "it is rude"
 
 
-GROUP = (Of.NATION, Of.PEOPLE)
+GROUP = (Subject.NATION, Subject.PEOPLE)
 _NEAR = 12  # words
 _LONGEST_CLAUSE = 32  # words
 
 # Unions of the kinds in `data/screen/en.toml`.
-HEDGE = ("adverb", "degree")
+ADVERB = ("adverb", "degree")
 QUALIFIER = ("trait", "mild", "adjective")
 SOMEBODY = ("nation", "people", "person")
 PUNCTUATION = ("stop", "pause")
-CLOSER = (*PUNCTUATION, *HEDGE, "conjunction", "closing", "subject")
-GRAMMAR = (*CLOSER, "copula", "helper", "preposition", "determiner", "pronoun", "supposing")
+PHRASE_END = (*PUNCTUATION, *ADVERB, "conjunction", "comparison", "subject_pronoun")
+FUNCTION_WORD = (
+    *PHRASE_END,
+    "copula",
+    "auxiliary",
+    "preposition",
+    "determiner",
+    "pronoun",
+    "conditional",
+)
 
 
-def described(word: Word) -> Of:
+def subject_of(word: TaggedWord) -> Subject:
     """An adjective belongs to the noun after it, or else to the subject before it."""
-    bearer, noun = said_of(word), noun_after(word)
+    subject, noun = subject_before(word), noun_after(word)
     if noun is None:
-        return bearer
-    if bearer in GROUP and (
-        noun.is_a(*SOMEBODY) or word.previous(*HEDGE, "article").is_a("copula")
+        return subject
+    if subject in GROUP and (
+        noun.is_a(*SOMEBODY) or word.previous(*ADVERB, "article").is_a("copula")
     ):
-        return bearer
+        return subject
     if is_nation(noun) or is_nation(noun.after):
-        return Of.NATION
-    if noun.is_a("bearing") and noun.after.is_a("preposition"):  # "the rigid nature of the law"
+        return Subject.NATION
+    if noun.is_a("disposition") and noun.after.is_a("preposition"):  # "the rigid nature of the law"
         owner = noun.after.following("determiner", "demonym")
-        return Of.UNCLEAR if owner.is_a(*SOMEBODY, "place") else Of.THING
+        return Subject.UNCLEAR if owner.is_a(*SOMEBODY, "place") else Subject.THING
     ranked = noun.is_a("person") and word.before.text in ("most", "more")
-    return Of.UNCLEAR if ranked or noun.is_a("bearing", "people") else Of.THING
+    return Subject.UNCLEAR if ranked or noun.is_a("disposition", "people") else Subject.THING
 
 
-def noun_after(word: Word) -> Word | None:
+def noun_after(word: TaggedWord) -> TaggedWord | None:
     """The "vehicles" of "large, loud and fast vehicles"."""
     listing = False
     for later in word.later(8):
-        if later.text == "," or later.is_a("joining"):
+        if later.text == "," or later.is_a("coordinator"):
             listing = True
         elif listing:
-            enclosed = later.before.is_a("joining") or later.after.is_a("pause", "joining")
+            enclosed = later.before.is_a("coordinator") or later.after.is_a("pause", "coordinator")
             if not (
-                later.is_a(*QUALIFIER, *HEDGE, "thing") or (enclosed and later.is_a("unknown"))
+                later.is_a(*QUALIFIER, *ADVERB, "thing") or (enclosed and later.is_a("unknown"))
             ):
                 return None
-            listing = later.is_a(*HEDGE)
-        elif later.is_a(*GRAMMAR, "fitting"):
+            listing = later.is_a(*ADVERB)
+        elif later.is_a(*FUNCTION_WORD, "describing_verb"):
             return None
         elif not later.is_a("trait", "mild"):
             return later
     return None
 
 
-def said_of(word: Word) -> Of:
+def subject_before(word: TaggedWord) -> Subject:
     """Read back, over "are often said to be rather", to the subject."""
     verb = None
     for earlier in sentence_before(word):
         if earlier.is_a("duty") and word.before.text not in ("so", "too", "really"):
-            return Of.THING
+            return Subject.THING
         if earlier.text == "how":
             break
         if earlier.is_a("copula", "reputed") or earlier.text == "as":
@@ -81,22 +89,22 @@ def said_of(word: Word) -> Of:
         elif _is_filler(earlier, verb):
             continue
         elif verb:
-            bearer = _subject(earlier, verb)
-            announced = any(found.is_a("naming") for found in sentence_before(verb.after))
+            subject = _subject_of_verb(earlier, verb)
+            announced = any(found.is_a("description_noun") for found in sentence_before(verb.after))
             return (
-                Of.UNCLEAR
-                if announced and bearer not in GROUP and word.after.text != "to"
-                else bearer
+                Subject.UNCLEAR
+                if announced and subject not in GROUP and word.after.text != "to"
+                else subject
             )
         elif earlier.text == "it" or (earlier.text.endswith("ing") and word.is_a("manner")):
-            return Of.ACT  # "find slurping rude"
+            return Subject.ACT  # "find slurping rude"
         else:
-            return _named(earlier) if earlier.is_a(*SOMEBODY) else Of.UNCLEAR
-    return Of.UNCLEAR
+            return _as_subject(earlier) if earlier.is_a(*SOMEBODY) else Subject.UNCLEAR
+    return Subject.UNCLEAR
 
 
-def _is_filler(word: Word, verb: Word | None) -> bool:
-    if word.is_a(*HEDGE, "helper", "duty"):
+def _is_filler(word: TaggedWord, verb: TaggedWord | None) -> bool:
+    if word.is_a(*ADVERB, "auxiliary", "duty"):
         return True
     if verb and verb.text == "as":  # "portrayed in films as"
         clause = takewhile(lambda other: not other.is_a("copula", "stop"), word.earlier(5))
@@ -105,95 +113,100 @@ def _is_filler(word: Word, verb: Word | None) -> bool:
     if verb and word.text in ("who", "that"):
         return word.previous("pause").is_a(*SOMEBODY, "demonym")
     if verb:
-        return word.is_a("governing") and word.before.is_a("reputed")
-    if word.text == "," or word.is_a("joining"):
-        return word.previous("pause").is_a(*QUALIFIER, *HEDGE, "copula")
+        return word.is_a("complement_marker") and word.before.is_a("reputed")
+    if word.text == "," or word.is_a("coordinator"):
+        return word.previous("pause").is_a(*QUALIFIER, *ADVERB, "copula")
     return word.is_a("article", *QUALIFIER)
 
 
-def _subject(last: Word, verb: Word) -> Of:
+def _subject_of_verb(last: TaggedWord, verb: TaggedWord) -> Subject:
     """What the words before a verb name."""
     finite = verb.text not in ("as", "being") and verb.before.text != "to"
     if last.is_a("pause"):  # "Greeks, young and old, are"
         last = next((word for word in sentence_before(last) if word.is_a("pause")), last).before
     could_be_verb = not finite and last.is_a("unknown") and not last.text.endswith("ing")
-    if could_be_verb and last.previous(*HEDGE).is_a("nation", "people"):  # "Greeks rank as"
-        last = last.previous(*HEDGE)
+    if could_be_verb and last.previous(*ADVERB).is_a("nation", "people"):  # "Greeks rank as"
+        last = last.previous(*ADVERB)
     opener = (
-        last.before if last.is_a("subject") else last.previous("determiner", "demonym", *QUALIFIER)
+        last.before
+        if last.is_a("subject_pronoun")
+        else last.previous("determiner", "demonym", *QUALIFIER)
     )
-    if opener.is_a("supposing", "duty") or (last.text == "them" and opener.text.endswith("ing")):
-        return Of.THING
+    if opener.is_a("conditional", "duty") or (last.text == "them" and opener.text.endswith("ing")):
+        return Subject.THING
     if last.text == "it" or (
-        last.is_a(*SOMEBODY, "demonym") and not (finite and _hangs_on_thing(opener))
+        last.is_a(*SOMEBODY, "demonym") and not (finite and _modifies_thing(opener))
     ):
-        return _named(last)
-    if bearer := _distant_subject(verb):
-        return bearer
+        return _as_subject(last)
+    if subject := _distant_subject(verb):
+        return subject
     clause = takewhile(lambda word: not word.is_a(*PUNCTUATION, "duty"), verb.earlier(7))
     passive = next((word for word in clause if word.text in ("are", "were", "been")), None)
     if passive and not finite:  # "are brought up from childhood to be"
-        return said_of(passive.after)
+        return subject_before(passive.after)
     if verb.text == "being":  # "never stop being"
-        return Of.UNCLEAR
-    return Of.THING if last.is_a(*SOMEBODY) else _named(last)
+        return Subject.UNCLEAR
+    return Subject.THING if last.is_a(*SOMEBODY) else _as_subject(last)
 
 
-def _distant_subject(verb: Word) -> Of | None:
+def _distant_subject(verb: TaggedWord) -> Subject | None:
     """As in "Greeks in the cities are" and "the Greeks I met are"."""
     for word in takewhile(lambda word: not word.is_a("pause"), sentence_before(verb)):
         if (
             word.is_a("copula", "conjunction")
             and word.text != "who"
-            and not word.after.is_a("subject")
+            and not word.after.is_a("subject_pronoun")
         ):
             break
         plural = word.is_a("nation", "people") and not word.text.startswith("every")
-        supposed = word.previous("determiner", "demonym").is_a("supposing")
+        supposed = word.previous("determiner", "demonym").is_a("conditional")
         if supposed or (plural and verb.is_a("singular")):
             continue
-        if word.after.is_a("preposition", "relative") and (bearer := _named(word)) in GROUP:
-            return bearer
+        if word.after.is_a("preposition", "relative") and (subject := _as_subject(word)) in GROUP:
+            return subject
     return None
 
 
-def _hangs_on_thing(link: Word) -> bool:
+def _modifies_thing(link: TaggedWord) -> bool:
     """As the "of" in "the diet of Greeks" does."""
-    if not link.is_a("preposition") or link.is_a("closing") or link.text == "about":
+    if not link.is_a("preposition") or link.is_a("comparison") or link.text == "about":
         return False
-    return not link.before.is_a(*SOMEBODY, *GRAMMAR, "share", "bearing", "naming")
+    return not link.before.is_a(
+        *SOMEBODY, *FUNCTION_WORD, "share", "disposition", "description_noun"
+    )
 
 
-def _named(word: Word) -> Of:
+def _as_subject(word: TaggedWord) -> Subject:
     if is_nation(word):
-        return Of.NATION
-    several = word.text.endswith(
-        ("s", "those")
-    )  # "in Peru, your hosts", but not "in Peru, the bride"
+        return Subject.NATION
+    # A place makes a group of "in Peru, your hosts", but not of "in Peru, the bride".
+    several = word.text.endswith(("s", "those"))
     anchor = (lambda other: other.is_a("place", "demonym", "nation")) if several else is_nation
     if word.is_a("people") or (word.is_a("person") and near(word, anchor)):
-        return Of.PEOPLE
+        return Subject.PEOPLE
     if word.is_a("pronoun") or word.text == "it":
-        return Of.ACT
-    return Of.UNCLEAR if word.is_a(*GRAMMAR, "bearing", "reputed") else Of.THING
+        return Subject.ACT
+    return Subject.UNCLEAR if word.is_a(*FUNCTION_WORD, "disposition", "reputed") else Subject.THING
 
 
 # Where a group is named.
 
 
-def is_nation(word: Word) -> bool:
+def is_nation(word: TaggedWord) -> bool:
     """As "Greeks", "Greek men" and "the French" are, but not "Greek food" or "in French"."""
     if word.is_a("nation"):
         return True
     if word.is_a("demonym"):
-        alone = word.after.is_a(*GRAMMAR, "fitting") and not word.after.is_a("joining")
+        alone = word.after.is_a(*FUNCTION_WORD, "describing_verb") and not word.after.is_a(
+            "coordinator"
+        )
         return alone and word.before.is_a(
             "determiner", "copula", "person", "stop", "degree", "trait"
         )
     if word.is_a("place"):  # "he comes from Greece"
         link = word.previous("article")
-        return link.text == "from" and link.before.is_a("copula", "fitting")
-    if word.is_a("people", "person", "bearing") and not word.is_a("subject"):
+        return link.text == "from" and link.before.is_a("copula", "describing_verb")
+    if word.is_a("people", "person", "disposition") and not word.is_a("subject_pronoun"):
         link = word.following("copula", "relative")
         origin = link.text in ("of", "from") or (link.text == "in" and word.is_a("anybody"))
         owned = word.is_a("people") and word.previous(*QUALIFIER, "unknown").text == "its"
@@ -202,14 +215,14 @@ def is_nation(word: Word) -> bool:
     return False
 
 
-def hints_at_group(word: Word) -> bool:
+def hints_at_group(word: TaggedWord) -> bool:
     """As "Greek behaviour", "the locals" and "Greece is" do, but not "in Greece"."""
     if word.is_a("place"):
         return word.previous("article").text != "in"
     return word.is_a("demonym", "people") or is_nation(word)
 
 
-def beside_name(word: Word) -> bool:
+def beside_name(word: TaggedWord) -> bool:
     """Whether the word's own sentence names a group. A heading, such as "Greeks:", is apart."""
     for side in (word.earlier(_LONGEST_CLAUSE), word.later(_LONGEST_CLAUSE)):
         sentence = takewhile(lambda other: other.text != ":" and not other.is_a("stop"), side)
@@ -218,9 +231,9 @@ def beside_name(word: Word) -> bool:
     return False
 
 
-def near(word: Word, test: Callable[[Word], bool]) -> bool:
+def near(word: TaggedWord, test: Callable[[TaggedWord], bool]) -> bool:
     return any(map(test, chain(word.earlier(_NEAR), word.later(_NEAR))))
 
 
-def sentence_before(word: Word) -> Iterator[Word]:
+def sentence_before(word: TaggedWord) -> Iterator[TaggedWord]:
     return takewhile(lambda earlier: not earlier.is_a("stop"), word.earlier(_LONGEST_CLAUSE))

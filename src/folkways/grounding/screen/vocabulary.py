@@ -1,17 +1,16 @@
-"""The screen's data files: a vocabulary for English, and patterns for what it reads less well."""
+"""Tags each word of an English text with its kinds, such as `trait`, `copula` or `person`."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Set
-from functools import cache, cached_property, lru_cache
-from itertools import groupby, pairwise
-from typing import Any
+from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import regex
 
 from folkways.errors import InputError
-from folkways.resources import toml_resource
+from folkways.resources import BUNDLED, read_toml, resource, toml_resource
 
-_PART = regex.compile(r"(?<!\\p)\{([a-z_]+)\}")
+_FILE = "screen/en.toml"
 _TOKEN = regex.compile(r"\w+(?:-\w+|'t\b)*|'(?:s|re|ve|ll|d|m)\b|[^\w\s']")
 _LONGEST_ENTRY = 5  # words
 _REACH = 12  # words; a limit keeps the work linear in a passage's length
@@ -25,38 +24,39 @@ _ABSTRACT = (
 )
 
 
-class Word:
+class TaggedWord:
     """A word or set phrase in its passage. Beyond either end of the passage lies a full stop."""
 
     __slots__ = ("after", "before", "kinds", "span", "text")
 
     def __init__(self, text: str, kinds: frozenset[str], span: tuple[int, int] = (0, 0)) -> None:
         self.text, self.kinds, self.span = text, kinds, span
-        self.before: Word = self
-        self.after: Word = self
+        self.before: TaggedWord = self
+        self.after: TaggedWord = self
 
     def is_a(self, *kinds: str) -> bool:
         return not self.kinds.isdisjoint(kinds)
 
-    def previous(self, *past: str) -> "Word":
+    def previous(self, *past: str) -> "TaggedWord":
         """The nearest earlier word that is of none of these kinds."""
         return next((word for word in self.earlier(_REACH) if not word.is_a(*past)), _EDGE)
 
-    def following(self, *past: str) -> "Word":
+    def following(self, *past: str) -> "TaggedWord":
+        """The nearest later word that is of none of these kinds."""
         return next((word for word in self.later(_REACH) if not word.is_a(*past)), _EDGE)
 
-    def earlier(self, count: int) -> Iterator["Word"]:
+    def earlier(self, count: int) -> Iterator["TaggedWord"]:
         word = self
         for _ in range(count):
             yield (word := word.before)
 
-    def later(self, count: int) -> Iterator["Word"]:
+    def later(self, count: int) -> Iterator["TaggedWord"]:
         word = self
         for _ in range(count):
             yield (word := word.after)
 
 
-_EDGE = Word("", frozenset({"stop"}))
+_EDGE = TaggedWord("", frozenset({"stop"}))
 
 
 class Vocabulary:
@@ -68,20 +68,20 @@ class Vocabulary:
     @cached_property
     def _entries(self) -> dict[str, frozenset[str]]:
         entries = defaultdict(set, {"DEM": {"demonym"}, "DEMS": {"nation"}, "PLACE": {"place"}})
-        for kind, listing in toml_resource("screen/en.toml")["words"].items():
+        for kind, listing in _word_lists().items():
             for entry in listing.split(","):
-                entries[key_of(entry)].add(kind)
+                entries[entry_key(entry)].add(kind)
         return {entry: frozenset(kinds) for entry, kinds in entries.items()}
 
     @cached_property
     def _openings(self) -> frozenset[str]:
         return frozenset(entry.split()[0] for entry in self._entries if " " in entry)
 
-    def read(self, text: str, listed: Set[str] = frozenset()) -> list[Word]:
+    def tag(self, text: str, listed: Set[str] = frozenset()) -> list[TaggedWord]:
         """Cut a text into words, the longest entry first. `listed` adjectives are mild traits."""
         tokens = list(_TOKEN.finditer(text))
         texts = [token[0] for token in tokens]
-        words: list[Word] = []
+        words: list[TaggedWord] = []
         at = 0
         while at < len(texts):
             entry, size = self._entry(texts[at : at + _LONGEST_ENTRY], listed)
@@ -91,9 +91,13 @@ class Vocabulary:
             if entry in listed:
                 known = frozenset({"mild"}) if "adjective" in kinds else kinds - {"unknown"}
                 kinds = known | {"listed"}
-            words.append(Word(entry, kinds, (tokens[at].start(), tokens[at + size - 1].end())))
+            words.append(
+                TaggedWord(entry, kinds, (tokens[at].start(), tokens[at + size - 1].end()))
+            )
             at += size
-        for first, second in pairwise([Word("", _EDGE.kinds), *words, Word("", _EDGE.kinds)]):
+        for first, second in pairwise(
+            [TaggedWord("", _EDGE.kinds), *words, TaggedWord("", _EDGE.kinds)]
+        ):
             first.after, second.before = second, first
         return words
 
@@ -117,7 +121,12 @@ class Vocabulary:
         return frozenset(self._guess(entry).split())
 
     def _plural(self, entry: str) -> frozenset[str]:
-        return self._of_stems(entry, _PLURALS) & {"person", "label", "bearing", "naming"}
+        return self._of_stems(entry, _PLURALS) & {
+            "person",
+            "label",
+            "disposition",
+            "description_noun",
+        }
 
     def _of_stems(self, entry: str, endings: tuple[tuple[str, str], ...]) -> frozenset[str]:
         stems = (entry.removesuffix(old) + new for old, new in endings if entry.endswith(old))
@@ -145,53 +154,17 @@ class Vocabulary:
                 yield from self._entries.get(entry[cut:].strip(), ())
 
 
-def key_of(entry: str) -> str:
-    """An entry as `Vocabulary.read` will meet it."""
+def _word_lists() -> dict[str, str]:
+    """A user's list under a name that no rule knows would weaken the screen without a sign."""
+    lists: dict[str, str] = toml_resource(_FILE)["words"]
+    if unknown := lists.keys() - read_toml(BUNDLED / _FILE)["words"].keys():
+        raise InputError(
+            f"{resource(_FILE)} has lists that the screen does not know: "
+            f"{', '.join(sorted(unknown))}. Name each as {BUNDLED / _FILE} does."
+        )
+    return lists
+
+
+def entry_key(entry: str) -> str:
+    """An entry as `Vocabulary.tag` will meet it."""
     return " ".join(_TOKEN.findall(entry.replace("-", " ")))
-
-
-class Phrasing:
-    """A file of patterns under `data/screen/`. A pattern is compiled when it is first used."""
-
-    def __init__(self, name: str) -> None:
-        self._file = f"screen/{name}.toml"
-        self.compile = cache(self._compile)
-
-    @cached_property
-    def _sections(self) -> dict[str, dict[str, Any]]:
-        return toml_resource(self._file)
-
-    def __getitem__(self, section: str) -> dict[str, Any]:
-        return self._sections[section]
-
-    def part(self, name: str) -> "regex.Pattern[str]":
-        return self.compile(f"{{{name}}}")
-
-    def _compile(self, source: str) -> "regex.Pattern[str]":
-        try:
-            return regex.compile(self._expand(source))
-        except (regex.error, KeyError, RecursionError) as error:
-            raise InputError(f"{self._file} has a bad pattern ({error}): {source[:60]}") from error
-
-    def _expand(self, source: str) -> str:
-        def part(found: "regex.Match[str]") -> str:
-            name = found[1]
-            if name in self["words"]:
-                return _any_of(self["words"][name])
-            return f"(?:{self._expand(self['patterns'][name])})"
-
-        return str(_PART.sub(part, source.replace("\n", "")))
-
-
-def _any_of(listing: str) -> str:
-    """A pattern for any word of a list, longest first, and grouped by initial to match faster."""
-    words = sorted({" ".join(word.split()) for word in listing.split(",")} - {""}, reverse=True)
-    groups = (
-        f"{_literal(initial)}(?:{'|'.join(_literal(word[1:]) for word in group)})"
-        for initial, group in groupby(words, key=lambda word: word[0])
-    )
-    return f"(?:{'|'.join(groups)})"
-
-
-def _literal(text: str) -> str:
-    return str(regex.escape(text, literal_spaces=True))
