@@ -9,9 +9,9 @@ from folkways import parse_choice
 from folkways.cultures import Cultures
 from folkways.errors import InputError
 from folkways.files import read_table, write_table
+from folkways.graph.drafts import LONGEST_ACTION, DraftReader, read_verdicts
 from folkways.graph.exchange import read_graphs, write_graphs
 from folkways.graph.model import RELATIONS, Edge
-from folkways.graph.reading import LONGEST_ACTION, DraftReader, read_verdicts
 from folkways.knowledge.words import document_terms, keywords, query_terms
 from folkways.models.chat import Reply
 from folkways.models.replies import UnreadableReply, strip_reasoning

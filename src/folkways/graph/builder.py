@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from folkways.graph.drafts import Draft, Link
 from folkways.graph.growth import Growth, hold
-from folkways.graph.merging import Merger
+from folkways.graph.mergers import Merger
 from folkways.graph.model import NEXT_RELATIONS, Assertion, Edge, Graph, Reject, Step
-from folkways.graph.reading import Draft, Link
 from folkways.graph.taxonomy import Subtopic
 
 MOST_BRANCHES = 6  # new forward actions of one tail that go on to the next round (Algorithm 1)
@@ -23,13 +23,15 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Answered:
+class TaskResult:
+    """What a task's call gave. `reply` is the key of the cached reply."""
+
     task: Task
     draft: Draft
     reply: str
 
 
-class Builder:
+class GraphBuilder:
     """Goes on from what `graph` holds. All that it adds is in `growth`."""
 
     def __init__(self, graph: Graph, growth: Growth, merger: Merger) -> None:
@@ -37,7 +39,7 @@ class Builder:
         self._merger = merger
         self._assertions = {assertion.edge: assertion for assertion in graph.assertions}
         self._fallen = graph.fallen
-        merger.go_on_from(graph)
+        merger.resume(graph)
 
     def __len__(self) -> int:
         return len(self._assertions)
@@ -49,29 +51,30 @@ class Builder:
         named = {subtopic.name: subtopic for subtopic in subtopics}
         taken: Counter[str] = Counter()
         tasks = []
-        for assertion in self._leading_on(round_ - 1):
+        for assertion in self._to_expand(round_ - 1):
             name = assertion.subtopic
             if name in named and taken[name] != self._plan.recipe.expand:
                 taken[name] += 1
                 tasks.append(Task(named[name], round_, assertion.edge))
         return tasks
 
-    def add_round(self, answers: Sequence[Answered]) -> None:
+    def add_round(self, results: Sequence[TaskResult]) -> None:
+        """Merge a round's actions, then keep or reject each of its edges."""
         merger = self._merger
-        merger.add([answer.draft for answer in answers])
-        for answer in answers:
-            draft, expanded = answer.draft, answer.task.edge
+        merger.add([result.draft for result in results])
+        for result in results:
+            draft, expanded = result.draft, result.task.edge
             for reason, text in draft.rejects:
-                self._reject(answer, reason, text)
+                self._reject(result, reason, text)
             if expanded is None:
                 for head, relation, tail in draft.initial:
-                    self._add(answer, Edge(merger[head], relation, merger[tail]), "initial")
+                    self._add(result, Edge(merger[head], relation, merger[tail]), "initial")
             else:
-                self._add_between(answer, expanded)
+                self._add_between(result, expanded)
                 for relation, wording in draft.forward:
-                    self._add(answer, Edge(expanded.tail, relation, merger[wording]), "forward")
+                    self._add(result, Edge(expanded.tail, relation, merger[wording]), "forward")
 
-    def _leading_on(self, round_: int) -> Iterator[Assertion]:
+    def _to_expand(self, round_: int) -> Iterator[Assertion]:
         """A round's initial "what happens next", and its forward steps that reach a new action."""
         actions: set[str] = set()
         branches: Counter[str] = Counter()
@@ -85,37 +88,37 @@ class Builder:
                         yield one
             actions |= {one.head, one.tail}
 
-    def _add_between(self, answer: Answered, edge: Edge) -> None:
+    def _add_between(self, result: TaskResult, edge: Edge) -> None:
         between: list[Link] = []
-        for relation, wording in answer.draft.between:
+        for relation, wording in result.draft.between:
             action = self._merger[wording]
             if action in (edge.head, edge.tail, *(link.action for link in between)):
-                self._reject(answer, "self-loop", wording)
+                self._reject(result, "self-loop", wording)
             else:
                 between.append(Link(relation, action))
-        for step in answer.draft.chain(edge, between):
-            self._add(answer, step, "intermediate")
+        for step in result.draft.chain(edge, between):
+            self._add(result, step, "intermediate")
 
-    def _add(self, answer: Answered, edge: Edge, step: Step) -> None:
+    def _add(self, result: TaskResult, edge: Edge, step: Step) -> None:
         if edge.head == edge.tail:
-            self._reject(answer, "self-loop", _shown(edge))
+            self._reject(result, "self-loop", _shown(edge))
             return
         assertion = Assertion(
             *edge,
-            subtopic=answer.task.subtopic.name,
-            topic=answer.task.subtopic.topic,
-            round=answer.task.round,
+            subtopic=result.task.subtopic.name,
+            topic=result.task.subtopic.topic,
+            round=result.task.round,
             step=step,
             model=self._plan.recipe.model,
-            reply=answer.reply,
+            reply=result.reply,
         )
         self._growth.assertions.append(assertion)
         if not hold(self._assertions, assertion):
-            self._reject(answer, "duplicate", _shown(edge))
+            self._reject(result, "duplicate", _shown(edge))
 
-    def _reject(self, answer: Answered, reason: str, text: str) -> None:
-        task = answer.task
-        reject = Reject(reason, text, task.subtopic.name, task.round, answer.reply)
+    def _reject(self, result: TaskResult, reason: str, text: str) -> None:
+        task = result.task
+        reject = Reject(reason, text, task.subtopic.name, task.round, result.reply)
         self._growth.rejects.append(reject)
 
 

@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from folkways.errors import ModelError, Paused
-from folkways.graph.builder import Answered, Builder, Task
+from folkways.graph.builder import GraphBuilder, Task, TaskResult
+from folkways.graph.drafts import Draft, DraftReader, read_verdicts
 from folkways.graph.growth import (
     EMPTY_REPLY,
     FAILED_CALL,
@@ -19,18 +20,17 @@ from folkways.graph.growth import (
     replies_read,
     without_drafts,
 )
-from folkways.graph.merging import GuardedMerger, Merger, PaperMerger
+from folkways.graph.mergers import GuardedMerger, Merger, PaperMerger
 from folkways.graph.model import Edge, Graph
 from folkways.graph.paths import by_subtopic
 from folkways.graph.plan import Plan
 from folkways.graph.prompts import Prompts
-from folkways.graph.reading import Draft, DraftReader, read_verdicts
 from folkways.graph.taxonomy import Subtopic
 from folkways.graph.vectors import ActionVectors
 from folkways.models.calls import Caller, Outcome, Reader
 from folkways.models.chat import Request
 from folkways.models.limits import Usage, dollars
-from folkways.progress import Progress
+from folkways.progress import Progress, silent
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +52,8 @@ class RoundProgress(Progress):
 
 @dataclass(frozen=True)
 class Extraction:
+    """The result of an extraction: the graph, what it cost, and whether it is finished."""
+
     graph: Graph
     usage: Usage
     failed_calls: int
@@ -78,7 +80,7 @@ class Extractor:
         self._graph, settled = graph, without_drafts(graph)
         self._read = replies_read(settled)
         self._caller = caller
-        self._on_progress = on_progress or (lambda _: None)
+        self._on_progress = on_progress or silent
         self._prompts = Prompts(plan)
         self._reader = DraftReader(plan.language, self._prompts.example_actions)
         self._merger: Merger = (
@@ -86,20 +88,21 @@ class Extractor:
             if plan.recipe.merge == "paper"
             else GuardedMerger(vectors, plan.language, self._confirm)
         )
-        self._builder = Builder(settled, self.growth, self._merger)
+        self._builder = GraphBuilder(settled, self.growth, self._merger)
         self._failures: list[str] = []
         self._first: Outcome | None = None
         self._paused: str | None = None
 
     def run(self) -> Extraction:
+        """Run each round that is due, until the last or a pause. It stores nothing."""
         for round_ in range(self.plan.depth + 1):
             if not self._paused:
-                self._draw(round_)
+                self._run_round(round_)
         graph = self.growth.added_to(self._graph)
-        is_barren = (
+        found_nothing = (
             by_subtopic(graph.assertions).keys().isdisjoint(s.name for s in self.plan.depths)
         )
-        if self._first and is_barren and not self._paused:
+        if self._first and found_nothing and not self._paused:
             raise self._nothing_usable(self._first)
         if failures := self._failures:
             log.warning(
@@ -118,23 +121,25 @@ class Extractor:
         return [task for tasks in (self.tasks, *ahead) for task in tasks]
 
     def request(self, task: Task) -> Request:
+        """What the model is asked for a task."""
         if task.edge is None:
             return self._prompts.initial(task.subtopic)
         return self._prompts.expansion(task.subtopic, task.edge)
 
     def reader(self, task: Task) -> Reader:
+        """What turns the reply to a task into a draft."""
         return self._reader.expansion if task.edge else self._reader.initial
 
-    def _draw(self, round_: int) -> None:
+    def _run_round(self, round_: int) -> None:
         growth, subtopics = self.growth, self._due(round_)
         self.tasks = self._open_tasks(round_, subtopics)
-        answers = self._answers() if self.tasks else []
-        self._builder.add_round(answers)
-        for answer in answers:
-            growth.replies |= self._caller.keys(self.request(answer.task))
+        results = self._results() if self.tasks else []
+        self._builder.add_round(results)
+        for result in results:
+            growth.replies |= self._caller.keys(self.request(result.task))
         if self._paused:
             unanswered = {r.reply for r in growth.rejects if r.reason in UNANSWERED}
-            growth.drafts = {answer.reply for answer in answers} - unanswered
+            growth.drafts = {result.reply for result in results} - unanswered
             return
         growth.merges = list(self._merger.merges)
         failed = {reject.subtopic for reject in growth.rejects if reject.reason in UNANSWERED}
@@ -151,16 +156,16 @@ class Extractor:
             if not self._read or self._read.isdisjoint(self._caller.keys(self.request(task)))
         ]
 
-    def _answers(self) -> list[Answered]:
-        """This round's answers in the order of its tasks: all of them, or those before a pause."""
+    def _results(self) -> list[TaskResult]:
+        """This round's results in the order of its tasks: all of them, or those before a pause."""
         tasks, count = self.tasks, len(self._builder)
-        answers: list[Answered] = []
+        results: list[TaskResult] = []
 
         def report(proposed: Sequence[Edge] = ()) -> None:
             round_, usage = tasks[0].round, self._caller.usage
             progress = RoundProgress(
                 stage=f"Round {round_} of {self.plan.depth}",
-                done=len(answers),
+                done=len(results),
                 total=len(tasks),
                 detail=f"{count:,} assertions, {usage.calls:,} calls, {dollars(usage.cost)}",
                 round=round_,
@@ -176,14 +181,14 @@ class Extractor:
             outcomes = self._caller.map(map(self.request, tasks), self.reader(tasks[0]))
             for task, outcome in zip(tasks, outcomes, strict=True):
                 draft = self._draft(outcome)
-                answers.append(Answered(task, draft, outcome.key))
+                results.append(TaskResult(task, draft, outcome.key))
                 proposed = draft.edges(task.edge)
                 count += len(proposed)
                 report(proposed)
-                self._merger.expect(draft)
+                self._merger.prefetch(draft)
         except Paused as pause:
             self._paused = str(pause)
-        return answers
+        return results
 
     def _draft(self, outcome: Outcome) -> Draft:
         if self._first is None or self._first.reply is None:

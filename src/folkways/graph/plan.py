@@ -40,6 +40,8 @@ class Recipe:
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    """Which graph an extraction adds to, on which subtopics, how deep and with what settings."""
+
     name: str
     culture: Culture
     culture_name: str

@@ -20,7 +20,7 @@ OPENS_A_CLAUSE = english.DETERMINERS | {"someone", "everyone", "people", "others
 
 
 class Narrator:
-    """Words for one graph, in its language."""
+    """Puts one graph's assertions and paths into sentences, in the graph's language."""
 
     def __init__(self, graph: Graph, cultures: Cultures) -> None:
         self._language = graph.language.split("-")[0]

@@ -11,6 +11,8 @@ from folkways.graph.paths import GraphPath, by_subtopic
 
 @dataclass(frozen=True)
 class Stats:
+    """The size of a graph, and its assertions, merges, rejects and verdicts counted by kind."""
+
     name: str
     culture: str
     language: str
@@ -29,6 +31,7 @@ class Stats:
 
 
 def graph_stats(graph: Graph, found: Iterable[GraphPath]) -> Stats:
+    """Count what a graph holds. `found` are its maximal paths."""
     assertions = graph.assertions
     paths = {path.actions for path in found}
     return Stats(

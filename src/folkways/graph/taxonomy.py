@@ -8,7 +8,7 @@ from typing import Any
 from folkways.errors import InputError, unknown_name
 from folkways.files import read_json, read_table
 from folkways.resources import read_toml, resource
-from folkways.text import normalised
+from folkways.text import fold
 
 BUNDLED = {"paper": ["paper"], "extended": ["paper", "daily-life"]}
 
@@ -18,22 +18,27 @@ PAPER_SPELLINGS = {"food at a wedding": "wedding food", "folks songs": "folk son
 
 @dataclass(frozen=True)
 class Subtopic:
+    """One part of daily life, such as breakfast, under a topic such as Food."""
+
     name: str
     topic: str
     translations: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     def name_in(self, language: str) -> str:
+        """Its name in a language, or as the taxonomy gives it where there is no translation."""
         return self.translations.get(language, self.name)
 
 
 class Taxonomy:
+    """Topics and their subtopics, in order. Names are matched however they are typed."""
+
     def __init__(self, subtopics: Iterable[Subtopic]) -> None:
         self._by_name: dict[str, Subtopic] = {}
         topics: dict[str, str] = {}  # the first spelling of each
         for typed in subtopics:
-            topic = topics.setdefault(_folded(typed.topic), " ".join(typed.topic.split()))
+            topic = topics.setdefault(_key(typed.topic), " ".join(typed.topic.split()))
             subtopic = replace(typed, name=" ".join(typed.name.split()), topic=topic)
-            if self._by_name.setdefault(_folded(subtopic.name), subtopic).topic != subtopic.topic:
+            if self._by_name.setdefault(_key(subtopic.name), subtopic).topic != subtopic.topic:
                 raise InputError(
                     f"The subtopic {subtopic.name!r} stands under two topics. Rename one of them."
                 )
@@ -59,12 +64,12 @@ class Taxonomy:
 
     def require(self, name: str) -> Subtopic:
         """The subtopic of this name, in any of its languages, with or without its brackets."""
-        wanted = _folded(name)
+        wanted = _key(name)
         if found := self._by_name.get(wanted) or self._by_name.get(PAPER_SPELLINGS.get(wanted, "")):
             return found
         for subtopic in self.subtopics:
             names = [subtopic.name.partition("(")[0], *subtopic.translations.values()]
-            if wanted in map(_folded, names):
+            if wanted in map(_key, names):
                 return subtopic
         raise unknown_name("subtopic", name, [subtopic.name for subtopic in self.subtopics])
 
@@ -72,16 +77,16 @@ class Taxonomy:
         """Those topics and subtopics together, in the taxonomy's order; all if none is named."""
         chosen = {self.require(name) for name in subtopics}
         for topic in topics:
-            members = {s for s in self.subtopics if _folded(s.topic) == _folded(topic)}
+            members = {s for s in self.subtopics if _key(s.topic) == _key(topic)}
             if not members:
                 raise unknown_name("topic", topic, self.topics)
             chosen |= members
         return [subtopic for subtopic in self.subtopics if subtopic in chosen or not chosen]
 
 
-def _folded(name: str) -> str:
-    name = normalised("NFKC", name).casefold().replace("’", "'").replace("_", " ")
-    return " ".join(name.split()).removesuffix(".")
+def _key(name: str) -> str:
+    """`wedding_food` and "Wedding food." are one name."""
+    return " ".join(fold(name).replace("_", " ").split()).removesuffix(".")
 
 
 def _read(path: Path) -> Iterator[Subtopic]:

@@ -15,6 +15,8 @@ STORED = np.dtype("<f2")
 
 
 class ActionVectors:
+    """Embeds actions in batches, and asks the workspace for each before it asks the embedder."""
+
     def __init__(self, db: Database, embedder: Embedder) -> None:
         self._db = db
         self._embedder = embedder
@@ -24,7 +26,7 @@ class ActionVectors:
         self._known: dict[str, bytes] = {}
         self._waiting: dict[str, None] = {}
 
-    def expect(self, actions: Iterable[str]) -> None:
+    def prefetch(self, actions: Iterable[str]) -> None:
         """Embed while other replies are still on their way, and not after the last has come."""
         self._waiting |= {action: None for action in actions if action not in self._known}
         if len(self._waiting) >= BATCH:
@@ -32,7 +34,7 @@ class ActionVectors:
 
     def of(self, actions: Sequence[str]) -> NDArray[np.float32]:
         """A unit row for each action, always as stored, so that a replay sees the same numbers."""
-        self.expect(actions)
+        self.prefetch(actions)
         self._fetch()
         rows = np.frombuffer(b"".join(self._known[action] for action in actions), STORED)
         return rows.reshape(len(actions), -1).astype(np.float32)

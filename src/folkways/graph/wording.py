@@ -30,14 +30,17 @@ def same_action(a: str, b: str, *, language: str = "en") -> bool:
 
 @lru_cache(maxsize=1 << 17)
 def action_key(action: str, language: str) -> str:
-    """A normal form: actions with equal keys are the same action. It is not for display."""
+    """A normal form: actions with equal keys are the same action. It is not for display.
+
+    It does not use `text.fold`, whose case folding would join the German Maße and Masse.
+    """
     language = re.split("[-_]", language.lower())[0]
     text = action
     if not text.isascii():
         text = INVISIBLE.sub("", normalised("NFKC", text)).translate(PLAIN_MARKS)
     if language in ("tr", "az"):
         text = text.replace("I", "ı").replace("İ", "i")
-    text = text.lower()  # casefold() would join the German Maße and Masse
+    text = text.lower()
     return RULES.get(language, _any_language)(text) or text.strip()
 
 

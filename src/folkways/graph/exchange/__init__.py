@@ -1,6 +1,6 @@
 """Graphs as files: JSONL, CSV, GraphML and the graph paper's xlsx layout."""
 
-from folkways.graph.exchange.reading import read_graphs
-from folkways.graph.exchange.writing import write_graphs
+from folkways.graph.exchange.reader import read_graphs
+from folkways.graph.exchange.writer import write_graphs
 
 __all__ = ["read_graphs", "write_graphs"]

@@ -37,6 +37,7 @@ class Draft:
     """Each a reason and the text that it applies to."""
 
     def actions(self) -> list[str]:
+        """Every action that it names, the forward steps last."""
         ends = [action for edge in self.initial for action in (edge.head, edge.tail)]
         return ends + [link.action for link in self.between + self.forward]
 
@@ -68,6 +69,7 @@ class DraftReader:
         self._example = {action_key(action, language) for action in example_actions}
 
     def initial(self, reply: Reply) -> Draft:
+        """Read a subtopic's first assertions."""
         draft = Draft()
         items = _only_list(read_json(reply.text))
         if reply.is_cut_off and items:  # repairing the JSON cannot finish its last word
@@ -81,6 +83,7 @@ class DraftReader:
         return draft
 
     def expansion(self, reply: Reply) -> Draft:
+        """Read the steps between an assertion's head and tail, and those after its tail."""
         if reply.is_cut_off:
             raise UnreadableReply("the reply was cut off")
         parts = read_json(reply.text)

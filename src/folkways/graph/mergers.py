@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from folkways.errors import MissingExtraError, ModelError
+from folkways.graph.drafts import Draft
 from folkways.graph.model import Graph, Merge
-from folkways.graph.reading import Draft
 from folkways.graph.vectors import ActionVectors
 from folkways.graph.wording import action_key
 
@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 
 SIMILAR = 0.8
 # How similar an action's nearest and second nearest must be for the model to be asked. The first is
-# low, since a wrong proposal costs only tokens; the second is for a twin hidden behind an opposite.
-WORTH_ASKING = (0.7, SIMILAR)
+# low, since a wrong proposal costs only tokens; the second is for a paraphrase hidden behind an opposite.
+ASK_ABOVE = (0.7, SIMILAR)
 BLOCK = 512  # rows of similarities in memory at once
 
 Confirm = Callable[[Sequence[tuple[str, str]]], Sequence[bool]]
@@ -42,7 +42,7 @@ class Merger(ABC):
         """The action that a wording stands for."""
         return self._action_of[wording]
 
-    def go_on_from(self, graph: Graph) -> None:
+    def resume(self, graph: Graph) -> None:
         """Take a graph's actions and merges as settled."""
         for action in dict.fromkeys(end for a in graph.assertions for end in (a.head, a.tail)):
             self._admit(action)
@@ -51,8 +51,9 @@ class Merger(ABC):
             m.wording: m.into for m in graph.merges if m.into in actions
         } | self._action_of
 
-    def expect(self, draft: Draft) -> None:
-        self._vectors.expect(draft.actions())
+    def prefetch(self, draft: Draft) -> None:
+        """Start to embed the actions of a draft that `add` will be given."""
+        self._vectors.prefetch(draft.actions())
 
     @abstractmethod
     def add(self, drafts: Sequence[Draft]) -> None:
@@ -94,6 +95,8 @@ class PaperMerger(Merger):
 
 
 class Proposal(NamedTuple):
+    """`wording` is similar enough to `other` to ask the model whether they are one action."""
+
     wording: str
     other: str
     score: float
@@ -109,29 +112,31 @@ class GuardedMerger(Merger):
         self._first_with_key: dict[str, str] = {}
         self._embedder_works = True
 
-    def go_on_from(self, graph: Graph) -> None:
-        super().go_on_from(graph)
+    def resume(self, graph: Graph) -> None:
+        super().resume(graph)
         for wording in self._action_of:
             self._first_with_key.setdefault(action_key(wording, self._language), wording)
 
-    def expect(self, draft: Draft) -> None:
+    def prefetch(self, draft: Draft) -> None:
         try:
             if self._embedder_works:
-                super().expect(draft)
+                super().prefetch(draft)
         except (ModelError, MissingExtraError) as error:
             self._do_without_embedder(error)
 
     def add(self, drafts: Sequence[Draft]) -> None:
-        twins = {
+        originals = {
             wording: self._first_with_key.setdefault(action_key(wording, self._language), wording)
             for draft in drafts
             for wording in draft.actions()
             if wording not in self._action_of
         }
-        confirmed = self._confirmed([wording for wording in twins if twins[wording] == wording])
-        for wording, twin in twins.items():
-            if twin != wording:
-                self._join(Merge(wording, self[twin], 1.0, "text"))
+        confirmed = self._confirmed(
+            [wording for wording in originals if originals[wording] == wording]
+        )
+        for wording, original in originals.items():
+            if original != wording:
+                self._join(Merge(wording, self[original], 1.0, "text"))
             elif proposal := confirmed.get(wording):
                 self._join(Merge(wording, self[proposal.other], proposal.score, "confirmed"))
             else:
@@ -154,9 +159,9 @@ class GuardedMerger(Merger):
         for start in range(len(self._actions), len(wordings), BLOCK):
             block = vectors[start : start + BLOCK] @ vectors[: start + BLOCK].T
             for index, scores in enumerate(block, start):
-                close = np.flatnonzero(scores[:index] > WORTH_ASKING[0])
+                close = np.flatnonzero(scores[:index] > ASK_ABOVE[0])
                 nearest = close[np.argsort(-scores[close], kind="stable")]
-                for other, floor in zip(nearest, WORTH_ASKING, strict=False):
+                for other, floor in zip(nearest, ASK_ABOVE, strict=False):
                     if scores[other] > floor:
                         yield Proposal(wordings[index], wordings[other], _rounded(scores[other]))
 

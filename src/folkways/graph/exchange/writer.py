@@ -96,9 +96,9 @@ def _check(graphs: Sequence[Graph], format: str) -> None:
 
 
 def _rows(graph: Graph, cultures: Cultures) -> list[dict[str, Any]]:
-    """What is not an assertion rides on one, numbered so that its order can be restored.
+    """A row for each assertion, with all else attached and numbered to keep its order.
 
-    A merge rides on the first row with its action, a reject on the first row of its subtopic,
+    A merge goes on the first row with its action, a reject on the first row of its subtopic,
     and the recipe, with anything that has no such row, on the first row of all.
     """
     narrator = Narrator(graph, cultures)

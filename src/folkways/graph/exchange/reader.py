@@ -70,15 +70,15 @@ def _graphs(
     """One culture's graphs. A row that states no language joins those that state its likely one."""
     unstated = [row for row in rows if not _language(row)]
     language = language or _likely_language(unstated, cultures.language(culture))
-    drafts: dict[str, _Draft] = {}
+    readers: dict[str, _GraphReader] = {}
     for row in rows:
-        if (own := _language(row) or language) not in drafts:
-            drafts[own] = _Draft(culture, own)
-        drafts[own].add(row)
-    return [draft.finish() for draft in drafts.values()]
+        if (own := _language(row) or language) not in readers:
+            readers[own] = _GraphReader(culture, own)
+        readers[own].add(row)
+    return [reader.finish() for reader in readers.values()]
 
 
-class _Draft:
+class _GraphReader:
     """One graph, as its rows arrive."""
 
     def __init__(self, culture: Culture, language: str) -> None:
@@ -93,11 +93,11 @@ class _Draft:
         assertion = _assertion(row)
         head, tail = self._spelling(assertion.head), self._spelling(assertion.tail)
         assertion = replace(assertion, head=head, tail=tail)
-        for number, merge in _riders(row, "merges", Merge):
+        for number, merge in _attached(row, "merges", Merge):
             if not math.isfinite(merge.score):
                 raise row.error(f"a merge's score should be a number, but is {merge.score}.")
             self._merges.append((number, merge))
-        for number, reject in _riders(row, "rejects", Reject):
+        for number, reject in _attached(row, "rejects", Reject):
             if not 0 <= reject.round <= LAST_ROUND:
                 raise row.error("a reject's round should be a whole number from 0.")
             self._rejects.append((number, reject))
@@ -210,8 +210,8 @@ def _likely_language(rows: Sequence[Row], cultures_own: str) -> str:
     return guess if is_credible else "en"
 
 
-def _riders(row: Row, column: str, kind: type[T]) -> Iterator[tuple[int, T]]:
-    """The merges or rejects that ride on a row, each with its place among the graph's."""
+def _attached(row: Row, column: str, kind: type[T]) -> Iterator[tuple[int, T]]:
+    """The merges or rejects that are attached to a row, each with its place among the graph's."""
     for entry in _parsed(row, column, list[dict[str, Any]]) or ():
         yield _valid(entry.get("number", 0), int, row, column), _valid(entry, kind, row, column)
 
