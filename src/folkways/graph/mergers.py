@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 SIMILAR = 0.8
 # How similar an action's nearest and second nearest must be for the model to be asked. The first is
-# low, since a wrong proposal costs only tokens; the second is for a paraphrase hidden behind an opposite.
+# low, since a wrong proposal costs only tokens. The second finds a paraphrase behind an opposite.
 ASK_ABOVE = (0.7, SIMILAR)
 BLOCK = 512  # rows of similarities in memory at once
 

@@ -8,9 +8,9 @@ where it stands as a description, and an unknown word only where a group is said
 from itertools import groupby, takewhile
 
 from folkways.grounding.screen.subjects import (
-    ADVERB,
     FUNCTION_WORD,
     GROUP,
+    HEDGE,
     PHRASE_END,
     PUNCTUATION,
     QUALIFIER,
@@ -72,7 +72,7 @@ def _is_trait(word: TaggedWord, short: bool) -> bool:
 
 def _is_what_group_is(word: TaggedWord, short: bool) -> bool:
     """As in "Greeks are goat herders", but not "Greeks get coffee" or "they are dumplings"."""
-    link = word.previous(*ADVERB, "article")
+    link = word.previous(*HEDGE, "article")
     being = link.text in _BE or (link.text == "as" and link.before.is_a("reputed", "nation"))
     ends = FUNCTION_WORD if short and not word.text.endswith(("ed", "ing")) else PHRASE_END
     if not (being and word.after.is_a(*ends)) or word.is_a("circumstance", *FUNCTION_WORD):
@@ -126,7 +126,7 @@ def _unknown_word_counts(word: TaggedWord, short: bool) -> bool:
     if subject is Subject.PEOPLE and (_could_be_of_things(word) or _follows_condition(word)):
         return False
     if not short:
-        present = word.previous(*ADVERB).text in (*_BE, "as")
+        present = word.previous(*HEDGE).text in (*_BE, "as")
         return subject is Subject.NATION and present and word.after.is_a(*PHRASE_END)
     if not word.after.is_a(*PHRASE_END, "people", "person", "disposition", "determiner"):
         # "Are a mountain tribe" names a group, and does not describe it.
@@ -137,7 +137,7 @@ def _unknown_word_counts(word: TaggedWord, short: bool) -> bool:
 def _is_owned(word: TaggedWord, short: bool) -> bool:
     """Whether a group has a quality or a feature, or is known for it."""
     modifier = word.before if word.before.is_a("unknown") else word
-    before = modifier.previous(*QUALIFIER, *ADVERB, "determiner")
+    before = modifier.previous(*QUALIFIER, *HEDGE, "determiner")
     if before.is_a("having"):
         return subject_before(before) in GROUP
     if before.is_a("complement_marker") and before.before.is_a("reputed"):
@@ -183,7 +183,7 @@ def _has_setting(word: TaggedWord) -> bool:
 
 def _could_be_of_things(word: TaggedWord) -> bool:
     """As in "they are sweet" or "it has sleeves, and they are narrow", with nobody named."""
-    pronoun = word.previous(*ADVERB, "copula", "auxiliary", "reputed", "comparison")
+    pronoun = word.previous(*HEDGE, "copula", "auxiliary", "reputed", "comparison")
     plurals = (other.is_a("unknown") and other.text.endswith("s") for other in word.earlier(24))
     unnamed = pronoun.text in ("they", "them") and not near(word, is_nation)
     return unnamed and (word.is_a("thing") or any(plurals))
@@ -216,7 +216,7 @@ def _stands_as_description(word: TaggedWord) -> bool:
         return closes or whole or word.is_a("label")
     if before.is_a("preposition"):
         return before.before.is_a("share")  # "a nation of thieves"
-    if word.is_a("thing", "label") and word.previous(*ADVERB).is_a("unknown", "determiner"):
+    if word.is_a("thing", "label") and word.previous(*HEDGE).is_a("unknown", "determiner"):
         return word.is_a("label") and before.is_a("article")  # not "eat late" or "punish thieves"
     if after.is_a("copula", "auxiliary", "describing_verb") or before.is_a("nation"):
         return True

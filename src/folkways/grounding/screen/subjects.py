@@ -22,19 +22,14 @@ _NEAR = 12  # words
 _LONGEST_CLAUSE = 32  # words
 
 # Unions of the kinds in `data/screen/en.toml`.
-ADVERB = ("adverb", "degree")
+HEDGE = ("adverb", "degree")
 QUALIFIER = ("trait", "mild", "adjective")
 SOMEBODY = ("nation", "people", "person")
 PUNCTUATION = ("stop", "pause")
-PHRASE_END = (*PUNCTUATION, *ADVERB, "conjunction", "comparison", "subject_pronoun")
+PHRASE_END = (*PUNCTUATION, *HEDGE, "conjunction", "comparison", "subject_pronoun")
 FUNCTION_WORD = (
     *PHRASE_END,
-    "copula",
-    "auxiliary",
-    "preposition",
-    "determiner",
-    "pronoun",
-    "conditional",
+    *("copula", "auxiliary", "preposition", "determiner", "pronoun", "conditional"),
 )
 
 
@@ -44,7 +39,7 @@ def subject_of(word: TaggedWord) -> Subject:
     if noun is None:
         return subject
     if subject in GROUP and (
-        noun.is_a(*SOMEBODY) or word.previous(*ADVERB, "article").is_a("copula")
+        noun.is_a(*SOMEBODY) or word.previous(*HEDGE, "article").is_a("copula")
     ):
         return subject
     if is_nation(noun) or is_nation(noun.after):
@@ -65,10 +60,10 @@ def noun_after(word: TaggedWord) -> TaggedWord | None:
         elif listing:
             enclosed = later.before.is_a("coordinator") or later.after.is_a("pause", "coordinator")
             if not (
-                later.is_a(*QUALIFIER, *ADVERB, "thing") or (enclosed and later.is_a("unknown"))
+                later.is_a(*QUALIFIER, *HEDGE, "thing") or (enclosed and later.is_a("unknown"))
             ):
                 return None
-            listing = later.is_a(*ADVERB)
+            listing = later.is_a(*HEDGE)
         elif later.is_a(*FUNCTION_WORD, "describing_verb"):
             return None
         elif not later.is_a("trait", "mild"):
@@ -104,7 +99,7 @@ def subject_before(word: TaggedWord) -> Subject:
 
 
 def _is_filler(word: TaggedWord, verb: TaggedWord | None) -> bool:
-    if word.is_a(*ADVERB, "auxiliary", "duty"):
+    if word.is_a(*HEDGE, "auxiliary", "duty"):
         return True
     if verb and verb.text == "as":  # "portrayed in films as"
         clause = takewhile(lambda other: not other.is_a("copula", "stop"), word.earlier(5))
@@ -115,7 +110,7 @@ def _is_filler(word: TaggedWord, verb: TaggedWord | None) -> bool:
     if verb:
         return word.is_a("complement_marker") and word.before.is_a("reputed")
     if word.text == "," or word.is_a("coordinator"):
-        return word.previous("pause").is_a(*QUALIFIER, *ADVERB, "copula")
+        return word.previous("pause").is_a(*QUALIFIER, *HEDGE, "copula")
     return word.is_a("article", *QUALIFIER)
 
 
@@ -125,8 +120,8 @@ def _subject_of_verb(last: TaggedWord, verb: TaggedWord) -> Subject:
     if last.is_a("pause"):  # "Greeks, young and old, are"
         last = next((word for word in sentence_before(last) if word.is_a("pause")), last).before
     could_be_verb = not finite and last.is_a("unknown") and not last.text.endswith("ing")
-    if could_be_verb and last.previous(*ADVERB).is_a("nation", "people"):  # "Greeks rank as"
-        last = last.previous(*ADVERB)
+    if could_be_verb and last.previous(*HEDGE).is_a("nation", "people"):  # "Greeks rank as"
+        last = last.previous(*HEDGE)
     opener = (
         last.before
         if last.is_a("subject_pronoun")
