@@ -1,55 +1,76 @@
-"""Input that once took quadratic time. Each now takes a moment, and would have taken minutes."""
+"""Long input costs work in proportion to its length, or is refused."""
+
+import sys
+import unicodedata
 
 import pytest
+import regex
 from properties.invariants import CULTURES
+from properties.long_inputs import JOBS, a_run_of_accents, accents
 
 from folkways.errors import InputError
 from folkways.files import read_table
-from folkways.knowledge.sources.source import tidy
-from folkways.knowledge.words import keywords
-from folkways.models.replies import AnswerStream
-from folkways.studies.ratings import read_ratings
-
-ACCENTS = "x" + "\u0301\u0316" * 150_000
 
 
-def test_a_run_of_accents_is_kept_whole():
-    assert sorted(tidy(ACCENTS)) == sorted(ACCENTS)
-    assert keywords(f"tea {ACCENTS}")[0] == "tea"
-    assert [culture.code for culture in CULTURES.find(f"Japan, {ACCENTS}")] == ["JP"]
+def lines_run(job, size):
+    count = 0
+
+    def trace(*_):
+        nonlocal count
+        count += 1
+        return trace
+
+    debugger = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        job(size)
+    finally:
+        sys.settrace(debugger)
+    return count
+
+
+def growth(job):
+    """How many times the work it takes for eight times the input: 8 if linear, 64 if quadratic."""
+    job(49)  # loads tables and compiles patterns, and leaves no answer in a cache for the others
+    return lines_run(job, 400) / lines_run(job, 50)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_work_grows_no_faster_than_the_input(job, caplog):
+    caplog.set_level("ERROR")
+    assert growth(job) < 9
+
+
+def test_the_count_shows_a_quadratic_step():
+    assert growth(lambda size: [a == b for a in range(size) for b in range(size)]) > 50
+
+
+def test_accents_are_normalised_a_few_at_a_time(monkeypatch):
+    """Sorting them is quadratic, and happens inside one call, where no line is counted."""
+    normalize, runs = unicodedata.normalize, []
+
+    def watched(form, text):
+        runs.extend(map(len, regex.findall(r"\p{M}+", text)))
+        return normalize(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", watched)
+    a_run_of_accents(1000)
+    assert 0 < max(runs) < 200
 
 
 @pytest.mark.parametrize("table", ["n\n%s\n", '{"n": ["%s"]}'])
 def test_a_run_of_accents_in_a_table_has_a_limit(tmp_path, table):
-    (path := tmp_path / "table").write_text(table % ACCENTS[:1001], encoding="utf-8")
+    (path := tmp_path / "table").write_text(table % accents(1000), encoding="utf-8")
     (row,) = read_table(path, required=["n"])
-    assert ACCENTS[:1001] in row.text("n")
-    for over in (ACCENTS[:1002], ACCENTS):
+    assert accents(1000) in row.text("n")
+    for over in (accents(1000) + "\u0301", accents(300_000)):
         path.write_text(table % over, encoding="utf-8")
         with pytest.raises(InputError, match="limit of 1,000 accents"):
             list(read_table(path, required=["n"]))
 
 
-def test_a_wide_gap_parts_a_name():
-    assert CULTURES.find("New" + " " * 300_000 + "! York") == []
-
-
 def test_endless_padding_is_no_name():
-    assert CULTURES.resolve("the " * 50_000) == []
+    assert CULTURES.resolve("the " * 50 + "Peru") == [CULTURES.require("Peru")]
+    assert CULTURES.resolve("the " * 50_000 + "Peru") == []
     with pytest.raises(InputError, match="too long for a culture"):
         CULTURES.require("the " * 50_000)
-
-
-def test_long_reasoning_streams():
-    stream = AnswerStream((heard := []).append)
-    for piece in ["<think>", *["a thought, <then more> " * 4] * 50_000, "</thi", "nk> B"]:
-        stream(piece)
-    assert "".join(heard) == "B"
-
-
-def test_many_names_are_respelt(tmp_path, caplog):
-    caplog.set_level("ERROR")
-    rows = [f"Ana,a,s{n},c,fit,1\nBo,a,S{n},c,fit,2\n" for n in range(5000)]
-    path = tmp_path / "ratings.csv"
-    path.write_text("".join(["rater,group,item,condition,criterion,rating\n", *rows]))
-    assert len({rating.item for rating in read_ratings(path)}) == 5000
