@@ -124,10 +124,10 @@ def main():
     print(
         f"{assertions:,} assertions from {calls:,} calls: {1000 * calls / assertions:.0f} per 1,000"
     )
-    print(f"confirming merges adds {confirmations.value / writing:.1%} to the calls (target: 20%)")
+    print(f"confirming merges adds {confirmations.value / writing:.1%} to the calls")
     print(f"wall {wall:.0f} s; waiting alone {waiting:.0f} s; embedding alone {embedding:.0f} s")
-    print(f"ratio {wall / max(waiting, embedding):.2f} (target: 1.25)")
-    print(f"peak memory {peak:.2f} GB (target: 1.5)")
+    print(f"ratio {wall / max(waiting, embedding):.2f}")
+    print(f"peak memory {peak:.2f} GB")
 
 
 if __name__ == "__main__":

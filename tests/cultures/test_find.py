@@ -3,9 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
+from properties.drawing import for_all
 
 from folkways.cultures import Culture, Cultures, find_cultures
 
@@ -103,8 +102,7 @@ def test_strip_cuts_mentions_and_what_would_dangle(text, query):
     assert Cultures().strip(text) == query
 
 
-@given(st.lists(st.text(max_size=8) | st.sampled_from(["Japan", " in ", "US", "'", ", ", "مصر"])))
-@hypothesis_settings(deadline=None, database=None)
+@for_all(st.lists(st.text(max_size=8) | st.sampled_from(["Japan", " in ", "US", "'", ", ", "مصر"])))
 def test_any_text_can_be_read(pieces):
     text, cultures = "".join(pieces), Cultures()
     spans = [end for found in cultures.mentions(text) for end in (found.start, found.end)]
@@ -115,6 +113,7 @@ def test_any_text_can_be_read(pieces):
 
 def test_one_resolver_serves_many_threads():
     cultures = Cultures()
-    texts = [text for text, _ in NAMES] * 10
+    texts, codes = zip(*NAMES * 10, strict=True)
     with ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(cultures.find, texts)) == [find_cultures(text) for text in texts]
+        found = list(pool.map(cultures.find, texts))
+    assert tuple(" ".join(culture.code for culture in each) for each in found) == codes

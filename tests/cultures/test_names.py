@@ -2,9 +2,12 @@ import os
 import subprocess
 import sys
 
+import pycountry
 import pytest
 
 from folkways.cultures import Culture, Cultures
+from folkways.cultures.cache import cached_gazetteer
+from folkways.cultures.gazetteer import Gazetteer
 from folkways.cultures.tables import rows
 from folkways.errors import InputError
 
@@ -47,6 +50,18 @@ def test_a_country_settles_a_label_for_one_of_its_parts():
 def test_an_unknown_label_keeps_its_own_name():
     assert cultures.label(" Dog  owners") == [Culture("dog-owners", "Dog owners")]
     assert cultures.label(" - ") == []
+
+
+@pytest.mark.parametrize(
+    ("label", "code"),
+    [
+        ("Café goers", "cafe-goers"),
+        ("St Zq fans", "saint-zq-fans"),
+        ("Zq Straße ¼", "zq-strasse-1-4"),
+    ],
+)
+def test_the_slugs_that_workspaces_store_stay_the_same(label, code):
+    assert [culture.code for culture in cultures.label(label)] == [code]
 
 
 @pytest.mark.parametrize(
@@ -100,12 +115,13 @@ def test_names_are_translated_where_possible(code, language, name):
 
 
 def test_our_tables_use_iso_codes_and_known_parents():
-    import pycountry
-
-    assert [
-        r["code"] for r in rows("regions") if not pycountry.subdivisions.get(code=r["code"])
-    ] == []
-    assert all(cultures.get(row["parent"]) for row in rows("peoples") if row["parent"])
+    regions = {row["code"] for row in rows("regions")}
+    assert "GB-ENG" in regions
+    assert regions <= {region.code for region in pycountry.subdivisions}
+    parents = {row["parent"] for row in rows("peoples")} - {""}
+    assert "ID" in parents
+    assert [code for code in parents if not cultures.get(code)] == []
+    assert len(rows("countries")) > 200
     for row in rows("countries"):
         culture = cultures.get(row["code"])
         assert cultures.require(culture.name) == culture
@@ -125,7 +141,13 @@ def test_a_user_defines_a_people():
     ("defined", "message"),
     [
         ({"a": {}}, "needs name"),
+        ({"a": {"name": 7}}, "needs name"),
+        ({"a": {"name": " ? "}}, "needs name"),
+        ({"a": {"nmae": "A"}}, "Did you mean 'name'"),
         ({"a": "A"}, "must be a table"),
+        ({"a": {"name": "A", "parent": 62}}, "Put parent in quotes"),
+        ({"a": {"name": "A", "language": ["su"]}}, "Put language in quotes"),
+        ({"a": {"name": "A", "aliases": ["B", 2]}}, "as a list"),
         ({"A B": {"name": "A"}}, "such as a-b"),
         ({"a": {"name": "A", "parnet": "ID"}}, "Did you mean 'parent'"),
         ({"a": {"name": "A", "parent": "Indonesa"}}, "Did you mean 'Indonesia'"),
@@ -135,8 +157,13 @@ def test_a_user_defines_a_people():
     ],
 )
 def test_a_bad_definition_names_its_fix(defined, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=rf"^\[cultures\..*\] in folkways.toml.*{message}"):
         Cultures(defined)
+
+
+def test_a_setting_left_empty_is_unset():
+    own = Cultures({"baduy": {"name": "Baduy", "parent": "", "language": "", "aliases": ""}})
+    assert own.require("Baduy") == Culture("baduy", "Baduy")
 
 
 def find_in_new_process(cache):
@@ -150,17 +177,35 @@ def find_in_new_process(cache):
     ).split()
 
 
-def test_the_table_is_built_once_and_again_if_damaged(tmp_path):
+def test_the_table_is_built_once(tmp_path):
     assert find_in_new_process(tmp_path) == ["PE", "True"]
     assert find_in_new_process(tmp_path) == ["PE", "False"]
-    (table,) = (tmp_path / "cultures").iterdir()
-    table.write_bytes(table.read_bytes()[:1000])
-    assert find_in_new_process(tmp_path) == ["PE", "True"]
+
+
+def only(name):
+    return lambda: Gazetteer({"PE": name}, {})
+
+
+def test_a_damaged_table_is_built_again(tmp_path):
+    cached_gazetteer(tmp_path, only("first"))
+    assert cached_gazetteer(tmp_path, only("second")).entry("PE").name == "first"
+    (table,) = tmp_path.iterdir()
+    table.write_bytes(table.read_bytes()[:10])
+    assert cached_gazetteer(tmp_path, only("third")).entry("PE").name == "third"
+    assert cached_gazetteer(tmp_path, only("fourth")).entry("PE").name == "third"
+
+
+def test_an_override_has_the_table_built_again(tmp_path, monkeypatch):
+    cached_gazetteer(tmp_path / "cache", only("first"))
+    (tmp_path / "cultures").mkdir()
+    (tmp_path / "cultures" / "peoples.tsv").write_text("code\tname\n")
+    monkeypatch.setenv("FOLKWAYS_OVERRIDES", str(tmp_path))
+    assert cached_gazetteer(tmp_path / "cache", only("second")).entry("PE").name == "second"
 
 
 def test_the_cache_is_optional(tmp_path):
     (tmp_path / "file").touch()
-    assert find_in_new_process(tmp_path / "file")[0] == "PE"
+    assert cached_gazetteer(tmp_path / "file", only("Peru")).entry("PE").name == "Peru"
 
 
 @pytest.mark.parametrize(

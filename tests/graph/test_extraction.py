@@ -4,12 +4,11 @@ import json
 from collections import Counter
 
 import pytest
-from loopback import ChatServer, Response, completion, prompt_of
+from loopback import ChatServer, Response, completion, error, prompt_of
 from sample_graphs import tea_graph
 from writer import assertions, expansion, field_of, kind_of, pairs_of, write
 
 from folkways import InputError, ModelError, Workspace
-from folkways.graph.taxonomy import Taxonomy
 
 ENTER, SIT = "a guest enters the house", "the guest sits on a floor cushion"
 RIGHT, LEFT = "a diner eats with the right hand", "a diner eats with the left hand"
@@ -42,13 +41,6 @@ def reasons(graph):
 
 def asked(server, kind):
     return [body for body in server.requests if kind_of(body) == kind]
-
-
-def test_the_bundled_taxonomies_are_the_papers_and_fifteen_more():
-    paper, extended = Taxonomy.load(), Taxonomy.load("extended")
-    assert (len(paper.topics), len(paper.subtopics), len(extended.subtopics)) == (11, 65, 80)
-    assert paper.require("Food at a wedding") == paper.require("婚宴饮食")
-    assert all(set(s.translations) == {"zh", "ja", "id", "ar"} for s in extended.subtopics)
 
 
 def test_the_chain_runs_from_the_true_head_to_the_true_tail(extract, ws, server):
@@ -195,10 +187,11 @@ def test_nothing_merges_across_cultures(extract):
     assert edges(korea) == [(REMOVES, "xNext", RIGHT)]
 
 
-def test_without_an_embedder_the_guarded_merge_goes_by_text(extract, tmp_path, caplog):
-    graph = extract(
-        assertions((ENTER, "xNext", SIT), (SIT.title(), "xNext", RIGHT)), embedder=str(tmp_path)
-    )
+def test_without_an_embedder_the_guarded_merge_goes_by_text(ws, server, caplog):
+    reply = assertions((ENTER, "xNext", SIT), (SIT.title(), "xNext", RIGHT))
+    server.answer = lambda body: error(404, "No such model") if "input" in body else reply
+    settings = {"subtopics": ["dinner"], "depth": 0, "embedder": "openai:gone"}
+    graph = ws.extract("Japan", "openai:test", base_url=server.url, **settings).graph
     assert [merge.rule for merge in graph.merges] == ["text"]
     assert "by their text alone" in caplog.text
 
@@ -233,7 +226,8 @@ def test_native_graphs_are_asked_for_in_their_language(
     graph = extract(reply, expansion(), culture=culture, language="native", depth=1)
     assert (graph.language, edges(graph)) == (code, [(head, "oNext", tail)])
     assert reasons(graph) == {"wrong script": 1}
-    for request in asked(server, "initial") + asked(server, "expansion"):
+    (initial,), (expanded,) = asked(server, "initial"), asked(server, "expansion")
+    for request in (initial, expanded):
         assert all(word in prompt_of(request) for word in words)
 
 

@@ -18,6 +18,8 @@ from folkways.graph.model import Assertion, Verdict
 STRUCK = Path(__file__).parent.parent / "cases" / "files" / "struck.jsonl"
 NAME = "japan-en"
 
+pytestmark = pytest.mark.usefixtures("quick_embedder")
+
 
 @pytest.fixture
 def extract(cli, server):
@@ -103,8 +105,9 @@ def test_corrections_deletions_and_new_rows_survive_extraction(
     own = {"head": "a clerk bows", "relation": "oNext", "tail": "the client bows", "culture": "JP"}
     rows += [wrong | {"tail": "the cook serves miso soup"}, own]
     file.write_text("\n".join(map(json.dumps, rows)))
-    cli("graph", "import", file, "--replace")
+    assert cli("graph", "import", file, "--replace").code == 0
     edited = edges(graph())
+    assert len(edited) == len(rows)
 
     for more in (["dinner"], ["lunch"], ["lunch", "--depth", 2]):
         assert extract(*more).code == 0

@@ -11,38 +11,51 @@ import time
 from itertools import product
 
 import pytest
-from loopback import Response, completion
+from loopback import ChatServer, Response, completion
 from writer import field_of, kind_of, write
 
 from folkways import Workspace
+from folkways.cli import run
 
 SUBTOPICS = ["--subtopic", "lunch", "--subtopic", "dinner"]
 CONCURRENCY = 2
 
+pytestmark = pytest.mark.usefixtures("quick_embedder")
 
-@pytest.fixture
-def command(server):
-    server.answer = write
-    model = ["--model", "openai:gpt-4o", "--base-url", server.url]
-    return [
-        "extract",
-        "Japan",
-        *model,
-        *SUBTOPICS,
-        "--depth",
-        "2",
-        "--concurrency",
-        str(CONCURRENCY),
-    ]
+
+@pytest.fixture(scope="module")
+def shared_server():
+    """A reply's key holds the server's address, so graphs are equal only if they share one."""
+    with ChatServer(write) as server:
+        yield server
 
 
 @pytest.fixture
-def undisturbed(command, cli, server, tmp_path):
+def server(shared_server):
+    shared_server.answer = write
+    shared_server.requests.clear()
+    return shared_server
+
+
+@pytest.fixture(scope="module")
+def command(shared_server):
+    model = ["--model", "openai:gpt-4o", "--base-url", shared_server.url]
+    size = ["--depth", "2", "--concurrency", str(CONCURRENCY)]
+    return ["extract", "Japan", *model, *SUBTOPICS, *size]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(command, shared_server, quick_settings, tmp_path_factory):
     """The graph of a run that nothing interrupts, and its number of calls."""
-    assert cli(*command, "--concurrency", 1, "--workspace", tmp_path / "other").code == 0
-    calls = len(server.requests)
-    server.requests.clear()
-    return Workspace(tmp_path / "other").graphs.load("japan-en"), calls
+    folder = tmp_path_factory.mktemp("undisturbed")
+    (folder / "folkways.toml").write_text(quick_settings)
+    shared_server.answer = write
+    shared_server.requests.clear()
+    assert run([*command, "--concurrency", "1", "--workspace", str(folder)]) == 0
+    with Workspace(folder) as ws:
+        graph = ws.graphs.load("japan-en")
+    assert "confirmed" in {merge.rule for merge in graph.merges}  # where order could matter
+    return graph, len(shared_server.requests)
 
 
 def start(command, **options):
@@ -68,6 +81,7 @@ def test_the_order_of_replies_and_a_storm_of_errors_change_nothing(
 
 def test_a_finished_run_makes_no_call(cli, server, command):
     first = cli(*command, "--json").json
+    assert first["calls"] == len(server.requests) > 0
     server.requests.clear()
     again = cli(*command, "--json").json
     assert (again["assertions"], again["calls"], again["complete"]) == (

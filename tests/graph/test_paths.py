@@ -3,8 +3,8 @@ from itertools import pairwise, permutations
 
 import networkx
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
+from properties.drawing import for_all
 
 from folkways.errors import InputError
 from folkways.graph.model import RELATIONS, Assertion
@@ -50,8 +50,7 @@ ASSERTIONS = st.builds(
 )
 
 
-@settings(max_examples=300, deadline=None)
-@given(st.lists(ASSERTIONS, min_size=6, max_size=24), st.booleans())
+@for_all(st.lists(ASSERTIONS, min_size=6, max_size=24), st.booleans(), cases=300)
 def test_paths_are_those_of_networkx_and_a_pairwise_filter(assertions, maximal):
     paths = find_paths(assertions, maximal=maximal)
     for subtopic in ("tea", "rice"):

@@ -1,12 +1,15 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
+from properties.drawing import for_all
 
 from folkways.graph.wording import action_key, same_action
 
-CASES = sorted((Path(__file__).parents[1] / "cases").glob("action_pairs*.tsv"))
+CASES = [
+    Path(__file__).parents[1] / "cases" / name
+    for name in ["action_pairs.tsv", "action_pairs_dev.tsv", "action_pairs_held_out.tsv"]
+]
 
 
 def pairs(path, wanted):
@@ -37,6 +40,6 @@ def test_actions_with_no_words_stay_apart():
     assert not same_action("...", "?!")
 
 
-@given(st.text().filter(str.isprintable), st.sampled_from(["en", "zh", "ja", "id", "ar", "sw"]))
+@for_all(st.text().filter(str.isprintable), st.sampled_from(["en", "zh", "ja", "id", "ar", "sw"]))
 def test_any_text_has_a_key(text, language):
     assert action_key(f"{text} 7", language)

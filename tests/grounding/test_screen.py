@@ -1,11 +1,14 @@
 """The claims here are stereotypes, written to be caught. Many use a made-up people or adjective."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from folkways.cultures import Cultures
+from folkways.errors import InputError
 from folkways.grounding.screen import Screen
+from folkways.grounding.screen.vocabulary import Vocabulary
 
 cultures = Cultures({"ruritanian": {"name": "Ruritanian"}})
 screen = Screen(cultures)
@@ -196,3 +199,14 @@ def test_other_questions_about_places_are_not(question, options):
 @pytest.mark.parametrize("piece", ["seen in films as ", "- ' _ ", "very, ", "\0"])
 def test_a_page_of_noise_hides_no_claim(piece):
     assert screen.reason(piece * 2000 + ". Ruritanians are lazy.")
+
+
+def test_a_users_word_lists_are_read_and_a_misnamed_one_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLKWAYS_OVERRIDES", str(tmp_path))
+    (tmp_path / "screen").mkdir()
+    (file := tmp_path / "screen" / "en.toml").write_text('[words]\ntrait = "vornish"')
+    assert [word.kinds for word in Vocabulary().tag("vornish")] == [{"trait"}]
+    file.write_text('[words]\ntriat = "vornish"')
+    os.utime(file, (0, 1))  # two writes may fall within one tick of the clock
+    with pytest.raises(InputError, match="does not know: triat"):
+        Vocabulary().tag("vornish")

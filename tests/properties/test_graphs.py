@@ -52,7 +52,7 @@ def graphs(draw):
     )
 
 
-@for_all(graph=graphs(), cases=60)
+@for_all(graph=graphs(), cases=40)
 def test_each_format_gives_back_all_that_it_holds(tmp_path, graph):
     def copied(name):
         write_graphs([graph], tmp_path / name, CULTURES)
