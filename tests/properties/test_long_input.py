@@ -1,5 +1,6 @@
 """Long input costs work in proportion to its length, or is refused."""
 
+import gc
 import sys
 import unicodedata
 
@@ -21,28 +22,31 @@ def lines_run(job, size):
         return trace
 
     debugger = sys.gettrace()
+    gc.disable()  # or the finalisers of other tests' objects would be counted
     sys.settrace(trace)
     try:
         job(size)
     finally:
         sys.settrace(debugger)
+        gc.enable()
     return count
 
 
-def growth(job):
-    """How many times the work it takes for eight times the input: 8 if linear, 64 if quadratic."""
-    job(49)  # loads tables and compiles patterns, and leaves no answer in a cache for the others
-    return lines_run(job, 400) / lines_run(job, 50)
+def is_linear(job):
+    """Whether 100 more items cost twice what 50 more do. Fixed costs cancel out."""
+    job(201)  # loads tables and compiles patterns, but caches no answer for the sizes below
+    short, longer, longest = (lines_run(job, size) for size in (50, 100, 200))
+    return longest - longer <= 2.05 * (longer - short) + 100
 
 
 @pytest.mark.parametrize("job", JOBS)
 def test_work_grows_no_faster_than_the_input(job, caplog):
     caplog.set_level("ERROR")
-    assert growth(job) < 9
+    assert is_linear(job)
 
 
-def test_the_count_shows_a_quadratic_step():
-    assert growth(lambda size: [a == b for a in range(size) for b in range(size)]) > 50
+def test_a_small_quadratic_step_shows_beside_much_linear_work():
+    assert not is_linear(lambda size: [-n for n in range(500 * size + size**2)])
 
 
 def test_accents_are_normalised_a_few_at_a_time(monkeypatch):
