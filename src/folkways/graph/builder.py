@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from folkways.graph.drafts import Draft, Link
-from folkways.graph.growth import Growth, hold
+from folkways.graph.growth import Growth, add_assertion
 from folkways.graph.mergers import Merger
 from folkways.graph.model import NEXT_RELATIONS, Assertion, Edge, Graph, Reject, Step
 from folkways.graph.taxonomy import Subtopic
@@ -113,7 +113,7 @@ class GraphBuilder:
             reply=result.reply,
         )
         self._growth.assertions.append(assertion)
-        if not hold(self._assertions, assertion):
+        if not add_assertion(self._assertions, assertion):
             self._reject(result, "duplicate", _shown(edge))
 
     def _reject(self, result: TaskResult, reason: str, text: str) -> None:

@@ -10,16 +10,15 @@ from dataclasses import dataclass
 
 from folkways.errors import ModelError, Paused
 from folkways.graph.builder import GraphBuilder, Task, TaskResult
-from folkways.graph.drafts import Draft, DraftReader, read_verdicts
-from folkways.graph.growth import (
+from folkways.graph.checkpoint import (
     EMPTY_REPLY,
     FAILED_CALL,
     UNANSWERED,
-    Growth,
-    complete_rounds,
-    replies_read,
+    GraphCheckpoint,
     without_drafts,
 )
+from folkways.graph.drafts import Draft, DraftReader, read_verdicts
+from folkways.graph.growth import Growth
 from folkways.graph.mergers import GuardedMerger, Merger, PaperMerger
 from folkways.graph.model import Edge, Graph
 from folkways.graph.paths import by_subtopic
@@ -74,11 +73,12 @@ class Extractor:
         on_progress: Callable[[RoundProgress], None] | None = None,
     ) -> None:
         self.plan = plan
-        self.growth = Growth(plan, {one: complete_rounds(graph, one.name) for one in plan.depths})
+        complete = GraphCheckpoint(graph).complete_rounds
+        self.growth = Growth(plan, {one: complete(one.name) for one in plan.depths})
         self.tasks: list[Task] = []
         """Those of the round under way."""
         self._graph, settled = graph, without_drafts(graph)
-        self._read = replies_read(settled)
+        self._read = GraphCheckpoint(settled).replies_read()
         self._caller = caller
         self._on_progress = on_progress or silent
         self._prompts = Prompts(plan)

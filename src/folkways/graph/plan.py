@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from folkways.cultures import Culture
 from folkways.errors import InputError, unknown_name
+from folkways.graph.checkpoint import GraphCheckpoint
 from folkways.graph.model import Graph
 from folkways.graph.storage import check_name
 from folkways.graph.taxonomy import Subtopic
@@ -70,7 +70,7 @@ class Plan:
                 f"The graph {graph.name!r} is about {graph.culture.name}, in {graph.language!r}. "
                 f"Name {ways}"
             )
-        if subtopic_entries(graph) is None:
+        if GraphCheckpoint(graph).subtopics is None:
             raise InputError(
                 f"The graph {graph.name!r} was imported without its recipe, so extraction cannot "
                 f"add to it. Name {ways}"
@@ -85,20 +85,6 @@ class Plan:
                 f"The graph {graph.name!r} was made with other settings: {', '.join(changed)}. "
                 f"Use those to add to it, name {ways}"
             )
-
-
-def subtopic_entries(graph: Graph) -> list[dict[str, Any]] | None:
-    """Those of its recipe, if they are usable. A file may hold any recipe, or none."""
-    entries = graph.recipe.get("subtopics")
-    return entries if isinstance(entries, list) and all(map(_is_entry, entries)) else None
-
-
-def _is_entry(entry: object) -> bool:
-    return (
-        isinstance(entry, dict)
-        and isinstance(entry.get("name"), str)
-        and type(entry.get("depth")) is type(entry.get("rounds", 0)) is int
-    )
 
 
 def _as_flag(setting: str, value: object) -> str:

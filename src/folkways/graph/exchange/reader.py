@@ -14,7 +14,8 @@ from folkways.cultures import CULTURE_ALIASES, Culture, Cultures
 from folkways.cultures.languages import guess_language, in_script, require_language
 from folkways.errors import InputError
 from folkways.files import Row, read_table
-from folkways.graph.growth import hold, recipe_once_edited
+from folkways.graph.exchange.recipes import imported_recipe
+from folkways.graph.growth import add_assertion
 from folkways.graph.model import RELATIONS, Assertion, Edge, Graph, Merge, Reject, Step, Verdict
 from folkways.text import normalised
 
@@ -123,12 +124,12 @@ class _GraphReader:
             return "relation as action"
         if assertion.head == assertion.tail:
             return "self-loop"
-        return None if hold(self._assertions, assertion) else "duplicate"
+        return None if add_assertion(self._assertions, assertion) else "duplicate"
 
     def finish(self) -> Graph:
         graph = self._graph
         graph.assertions = list(self._assertions.values())
-        graph.recipe = recipe_once_edited(graph)
+        graph.recipe = imported_recipe(graph)
         graph.merges = _in_order(self._merges)
         graph.rejects = _in_order(self._rejects) + [reject for _, reject in self._unusable]
         if self._unusable:

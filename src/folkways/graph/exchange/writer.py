@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from folkways.cultures import Cultures
 from folkways.errors import InputError, unknown_name
 from folkways.files import write_atomically, write_table
-from folkways.graph.growth import recipe_to_edit
+from folkways.graph.exchange.recipes import exported_recipe
 from folkways.graph.model import Graph
 from folkways.graph.sentences import Narrator
 
@@ -124,7 +124,7 @@ def _rows(graph: Graph, cultures: Cultures) -> list[dict[str, Any]]:
         of_subtopic.setdefault(assertion.subtopic, row)
     if not rows:
         raise InputError(f"The graph {graph.name!r} has no assertions to export.")
-    rows[0]["recipe"] = recipe_to_edit(graph)
+    rows[0]["recipe"] = exported_recipe(graph)
     for number, merge in enumerate(graph.merges):
         of_action.get(merge.into, rows[0])["merges"].append(vars(merge) | {"number": number})
     for number, reject in enumerate(graph.rejects):
