@@ -10,8 +10,8 @@ from folkways.cultures import Culture, Cultures
 from folkways.errors import InputError, unknown_name
 from folkways.files import protect
 from folkways.graph import storage
-from folkways.graph.exchange import read_graphs, write_graphs
-from folkways.graph.growth import Growth, inherit_recipe
+from folkways.graph.exchange import inherit_recipe, read_graphs, write_graphs
+from folkways.graph.growth import Growth
 from folkways.graph.model import Assertion, Edge, Graph, Verdict
 from folkways.graph.paths import MAX_PATHS, GraphPath, by_subtopic, find_paths, sample_paths
 from folkways.graph.plan import Plan
