@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from folkways.cultures import Cultures
 from folkways.errors import InputError, unknown_name
 from folkways.files import write_atomically, write_table
-from folkways.graph.growth import recipe_to_edit
+from folkways.graph.exchange.recipes import exported_recipe
 from folkways.graph.model import Graph
 from folkways.graph.sentences import Narrator
 
@@ -96,9 +96,9 @@ def _check(graphs: Sequence[Graph], format: str) -> None:
 
 
 def _rows(graph: Graph, cultures: Cultures) -> list[dict[str, Any]]:
-    """What is not an assertion rides on one, numbered so that its order can be restored.
+    """A row for each assertion, with all else attached and numbered to keep its order.
 
-    A merge rides on the first row with its action, a reject on the first row of its subtopic,
+    A merge goes on the first row with its action, a reject on the first row of its subtopic,
     and the recipe, with anything that has no such row, on the first row of all.
     """
     narrator = Narrator(graph, cultures)
@@ -124,7 +124,7 @@ def _rows(graph: Graph, cultures: Cultures) -> list[dict[str, Any]]:
         of_subtopic.setdefault(assertion.subtopic, row)
     if not rows:
         raise InputError(f"The graph {graph.name!r} has no assertions to export.")
-    rows[0]["recipe"] = recipe_to_edit(graph)
+    rows[0]["recipe"] = exported_recipe(graph)
     for number, merge in enumerate(graph.merges):
         of_action.get(merge.into, rows[0])["merges"].append(vars(merge) | {"number": number})
     for number, reject in enumerate(graph.rejects):
