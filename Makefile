@@ -19,6 +19,7 @@ lint: .venv/test-installed
 # One at a time, since each needs the whole machine. DATA is the folder of real datasets.
 bench: .venv/test-installed
 	$(BIN)/python benchmarks/paths.py
+	$(BIN)/python benchmarks/long_input.py
 	$(BIN)/python benchmarks/extraction_speed.py
 	$(BIN)/python benchmarks/search_speed.py
 	$(BIN)/python benchmarks/evaluation_speed.py

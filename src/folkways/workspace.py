@@ -522,7 +522,7 @@ class Workspace:
 
     def same_action(self, a: str, b: str, language: str = "en") -> bool:
         """Whether the default merge joins two wordings without asking a chat model."""
-        from folkways.graph.wording import same_action
+        from folkways.graph.actions import same_action
 
         return same_action(a, b, language=language)
 

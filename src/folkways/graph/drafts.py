@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from folkways.cultures.languages import in_script
+from folkways.graph.actions import action_key
 from folkways.graph.model import NEXT_RELATIONS, RELATIONS, Edge
-from folkways.graph.wording import action_key
 from folkways.models.chat import Reply
 from folkways.models.replies import UnreadableReply, read_json, well_formed
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from folkways.errors import MissingExtraError, ModelError
+from folkways.graph.actions import action_key
 from folkways.graph.drafts import Draft
 from folkways.graph.model import Graph, Merge
 from folkways.graph.vectors import ActionVectors
-from folkways.graph.wording import action_key
 
 log = logging.getLogger(__name__)
 

@@ -30,7 +30,7 @@ from folkways.grounding.screen.vocabulary import TaggedWord
 # In words. A longer text gives a guess many chances to be wrong, and one loses the whole of it.
 _SHORT_SENTENCE, _SHORT_PASSAGE = 32, 64
 _BE = ("are", "is", "be", "being", "'re")
-_SUSPECT = ("trait", "mild", "label", "skilled", "unknown", "stereotype", "body", "quality", "vice")
+_SUSPECT = ("trait", "mild", "label", "skilled", "unknown", "giveaway", "body", "quality", "vice")
 
 
 def first_claim(words: list[TaggedWord]) -> str | None:
@@ -47,9 +47,7 @@ def first_claim(words: list[TaggedWord]) -> str | None:
 def _claim(word: TaggedWord, short: bool) -> str | None:
     if _is_trait(word, short):
         return "ability" if rates_skill(word) else "character"
-    if word.is_a("stereotype") and (
-        (short and word.is_a("description_noun")) or near(word, hints_at_group)
-    ):
+    if word.is_a("giveaway") and ((short and word.is_a("naming")) or near(word, hints_at_group)):
         return "stereotype"
     if word.is_a("body") and word.before.is_a(*QUALIFIER, "unknown") and _is_owned(word, short):
         return "looks"
@@ -87,14 +85,14 @@ def _plain_trait_counts(word: TaggedWord, short: bool) -> bool:
     """A word like "lazy" counts wherever it stands, unless it is clearly something else's."""
     subject = subject_of(word)
     if subject in GROUP:
-        closes = word.following(*SOMEBODY, "demonym").is_a(*PUNCTUATION, "coordinator")
+        closes = word.following(*SOMEBODY, "demonym").is_a(*PUNCTUATION, "joining")
         return short or closes or _is_complement(word)
     if subject is Subject.UNCLEAR and short:
         return near(word, hints_at_group)
     if subject is Subject.UNCLEAR:
         ends = PUNCTUATION if word.is_a("manner") else PHRASE_END
         set_off = word.after.is_a(*ends) and (_is_complement(word) or word.before.is_a("pause"))
-        return (set_off or word.after.is_a("disposition", "stop")) and near(word, is_nation)
+        return (set_off or word.after.is_a("bearing", "stop")) and near(word, is_nation)
     loose = short and not word.is_a("manner") and noun_after(word) is None
     return subject is Subject.THING and loose and beside_name(word)
 
@@ -107,7 +105,7 @@ def _mild_trait_counts(word: TaggedWord, short: bool) -> bool:
     if subject is Subject.PEOPLE and (_could_be_of_things(word) or _follows_condition(word)):
         return False
     if not short:
-        closes = subject is Subject.PEOPLE and word.after.is_a("stop", "coordinator")
+        closes = subject is Subject.PEOPLE and word.after.is_a("stop", "joining")
         counted = any(earlier.text == "%" for earlier in sentence_before(word))
         # "A serious issue" describes the issue.
         whole = subject is Subject.NATION and not word.after.is_a("unknown")
@@ -128,7 +126,7 @@ def _unknown_word_counts(word: TaggedWord, short: bool) -> bool:
     if not short:
         present = word.previous(*HEDGE).text in (*_BE, "as")
         return subject is Subject.NATION and present and word.after.is_a(*PHRASE_END)
-    if not word.after.is_a(*PHRASE_END, "people", "person", "disposition", "determiner"):
+    if not word.after.is_a(*PHRASE_END, "people", "person", "bearing", "determiner"):
         # "Are a mountain tribe" names a group, and does not describe it.
         return subject is Subject.NATION and not word.before.is_a("article")
     return subject in GROUP or (subject is Subject.UNCLEAR and near(word, is_nation))
@@ -140,7 +138,7 @@ def _is_owned(word: TaggedWord, short: bool) -> bool:
     before = modifier.previous(*QUALIFIER, *HEDGE, "determiner")
     if before.is_a("having"):
         return subject_before(before) in GROUP
-    if before.is_a("complement_marker") and before.before.is_a("reputed"):
+    if before.is_a("governing") and before.before.is_a("reputed"):
         return subject_before(before) in GROUP or (short and near(word, is_nation))
     if not short:
         return False
@@ -176,14 +174,14 @@ def _is_complement(word: TaggedWord) -> bool:
 
 def _has_setting(word: TaggedWord) -> bool:
     """As in "quiet on trains"."""
-    after = word.after.after.after if word.after.is_a("coordinator") else word.after
-    opens = after.is_a("preposition", "conditional") and not after.is_a("comparison")
+    after = word.after.after.after if word.after.is_a("joining") else word.after
+    opens = after.is_a("preposition", "supposing") and not after.is_a("closing")
     return opens and not after.after.is_a("place") and word.before.text not in ("too", "so", "most")
 
 
 def _could_be_of_things(word: TaggedWord) -> bool:
     """As in "they are sweet" or "it has sleeves, and they are narrow", with nobody named."""
-    pronoun = word.previous(*HEDGE, "copula", "auxiliary", "reputed", "comparison")
+    pronoun = word.previous(*HEDGE, "copula", "helper", "reputed", "closing")
     plurals = (other.is_a("unknown") and other.text.endswith("s") for other in word.earlier(24))
     unnamed = pronoun.text in ("they", "them") and not near(word, is_nation)
     return unnamed and (word.is_a("thing") or any(plurals))
@@ -191,8 +189,8 @@ def _could_be_of_things(word: TaggedWord) -> bool:
 
 def _follows_condition(word: TaggedWord) -> bool:
     """As in "if children get gifts, they are happy", but not "if you ask" or "when dining"."""
-    topics = (earlier.after for earlier in sentence_before(word) if earlier.is_a("conditional"))
-    others = (topic for topic in topics if not topic.is_a("subject_pronoun", "adverb", "nation"))
+    topics = (earlier.after for earlier in sentence_before(word) if earlier.is_a("supposing"))
+    others = (topic for topic in topics if not topic.is_a("subject", "adverb", "nation"))
     return any(topic.text != "in" and not topic.text.endswith("ing") for topic in others)
 
 
@@ -208,7 +206,7 @@ def _stands_as_description(word: TaggedWord) -> bool:
         return False
     if after.is_a("people") and after.after.is_a("unknown", "determiner"):  # "traditional folk art"
         return word.is_a("label")
-    if _is_complement(word) or after.is_a("disposition") or before.text in ("more", "most", "less"):
+    if _is_complement(word) or after.is_a("bearing") or before.text in ("more", "most", "less"):
         return True
     if after.is_a("nation", "people", "demonym"):  # "wealthy Greeks give gold": only some do
         closes = word.following("nation", "people", "demonym").is_a("stop")
@@ -218,10 +216,10 @@ def _stands_as_description(word: TaggedWord) -> bool:
         return before.before.is_a("share")  # "a nation of thieves"
     if word.is_a("thing", "label") and word.previous(*HEDGE).is_a("unknown", "determiner"):
         return word.is_a("label") and before.is_a("article")  # not "eat late" or "punish thieves"
-    if after.is_a("copula", "auxiliary", "describing_verb") or before.is_a("nation"):
+    if after.is_a("copula", "helper", "fitting") or before.is_a("nation"):
         return True
-    item = word.previous("pause", "coordinator").is_a(*QUALIFIER, "unknown", "quality", "demonym")
-    in_list = item and (before.text == "," or before.is_a("coordinator"))
+    item = word.previous("pause", "joining").is_a(*QUALIFIER, "unknown", "quality", "demonym")
+    in_list = item and (before.text == "," or before.is_a("joining"))
     return after.is_a(*PHRASE_END) and not in_list
 
 
@@ -230,16 +228,16 @@ def _could_be_adjective(word: TaggedWord) -> bool:
     before, after = word.before, word.after
     if before.is_a("adverb", "article"):
         before = word.previous("adverb", "article")
-    if not (word.is_a("adjective") or before.is_a("copula", "degree", "reputed", "comparison")):
+    if not (word.is_a("adjective") or before.is_a("copula", "degree", "reputed", "closing")):
         return False
-    if after.is_a("complement_marker", "nation", "demonym") or _qualifies_circumstance(word):
+    if after.is_a("governing", "nation", "demonym") or _qualifies_circumstance(word):
         return False
-    verb = before.previous("complement_marker") if before.text == "as" else before
-    if word.before.text == "the" or verb.is_a("calling_verb"):
+    verb = before.previous("governing") if before.text == "as" else before
+    if word.before.text == "the" or verb.is_a("terming"):
         return word.is_a("adjective") and after.is_a(*PHRASE_END)  # not "a sweet called malpoa"
     if word.text.endswith(("ed", "ing")) and not before.is_a("degree"):
         return after.is_a(*PUNCTUATION) and before.text in ("are", "be", "'re", "as", "being")
     if _is_complement(word):
         return not (before.is_a("reputed") and word.before.is_a("article"))  # "considered a duty"
     alone = after.is_a(*PUNCTUATION) and (before.is_a("nation") or before.text == ":")
-    return word.is_a("adjective") and (alone or after.is_a("disposition"))
+    return word.is_a("adjective") and (alone or after.is_a("bearing"))

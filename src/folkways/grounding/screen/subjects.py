@@ -26,10 +26,10 @@ HEDGE = ("adverb", "degree")
 QUALIFIER = ("trait", "mild", "adjective")
 SOMEBODY = ("nation", "people", "person")
 PUNCTUATION = ("stop", "pause")
-PHRASE_END = (*PUNCTUATION, *HEDGE, "conjunction", "comparison", "subject_pronoun")
+PHRASE_END = (*PUNCTUATION, *HEDGE, "conjunction", "closing", "subject")
 FUNCTION_WORD = (
     *PHRASE_END,
-    *("copula", "auxiliary", "preposition", "determiner", "pronoun", "conditional"),
+    *("copula", "helper", "preposition", "determiner", "pronoun", "supposing"),
 )
 
 
@@ -44,27 +44,27 @@ def subject_of(word: TaggedWord) -> Subject:
         return subject
     if is_nation(noun) or is_nation(noun.after):
         return Subject.NATION
-    if noun.is_a("disposition") and noun.after.is_a("preposition"):  # "the rigid nature of the law"
+    if noun.is_a("bearing") and noun.after.is_a("preposition"):  # "the rigid nature of the law"
         owner = noun.after.following("determiner", "demonym")
         return Subject.UNCLEAR if owner.is_a(*SOMEBODY, "place") else Subject.THING
     ranked = noun.is_a("person") and word.before.text in ("most", "more")
-    return Subject.UNCLEAR if ranked or noun.is_a("disposition", "people") else Subject.THING
+    return Subject.UNCLEAR if ranked or noun.is_a("bearing", "people") else Subject.THING
 
 
 def noun_after(word: TaggedWord) -> TaggedWord | None:
     """The "vehicles" of "large, loud and fast vehicles"."""
     listing = False
     for later in word.later(8):
-        if later.text == "," or later.is_a("coordinator"):
+        if later.text == "," or later.is_a("joining"):
             listing = True
         elif listing:
-            enclosed = later.before.is_a("coordinator") or later.after.is_a("pause", "coordinator")
+            enclosed = later.before.is_a("joining") or later.after.is_a("pause", "joining")
             if not (
                 later.is_a(*QUALIFIER, *HEDGE, "thing") or (enclosed and later.is_a("unknown"))
             ):
                 return None
             listing = later.is_a(*HEDGE)
-        elif later.is_a(*FUNCTION_WORD, "describing_verb"):
+        elif later.is_a(*FUNCTION_WORD, "fitting"):
             return None
         elif not later.is_a("trait", "mild"):
             return later
@@ -85,7 +85,7 @@ def subject_before(word: TaggedWord) -> Subject:
             continue
         elif verb:
             subject = _subject_of_verb(earlier, verb)
-            announced = any(found.is_a("description_noun") for found in sentence_before(verb.after))
+            announced = any(found.is_a("naming") for found in sentence_before(verb.after))
             return (
                 Subject.UNCLEAR
                 if announced and subject not in GROUP and word.after.text != "to"
@@ -99,7 +99,7 @@ def subject_before(word: TaggedWord) -> Subject:
 
 
 def _is_filler(word: TaggedWord, verb: TaggedWord | None) -> bool:
-    if word.is_a(*HEDGE, "auxiliary", "duty"):
+    if word.is_a(*HEDGE, "helper", "duty"):
         return True
     if verb and verb.text == "as":  # "portrayed in films as"
         clause = takewhile(lambda other: not other.is_a("copula", "stop"), word.earlier(5))
@@ -108,8 +108,8 @@ def _is_filler(word: TaggedWord, verb: TaggedWord | None) -> bool:
     if verb and word.text in ("who", "that"):
         return word.previous("pause").is_a(*SOMEBODY, "demonym")
     if verb:
-        return word.is_a("complement_marker") and word.before.is_a("reputed")
-    if word.text == "," or word.is_a("coordinator"):
+        return word.is_a("governing") and word.before.is_a("reputed")
+    if word.text == "," or word.is_a("joining"):
         return word.previous("pause").is_a(*QUALIFIER, *HEDGE, "copula")
     return word.is_a("article", *QUALIFIER)
 
@@ -123,11 +123,9 @@ def _subject_of_verb(last: TaggedWord, verb: TaggedWord) -> Subject:
     if could_be_verb and last.previous(*HEDGE).is_a("nation", "people"):  # "Greeks rank as"
         last = last.previous(*HEDGE)
     opener = (
-        last.before
-        if last.is_a("subject_pronoun")
-        else last.previous("determiner", "demonym", *QUALIFIER)
+        last.before if last.is_a("subject") else last.previous("determiner", "demonym", *QUALIFIER)
     )
-    if opener.is_a("conditional", "duty") or (last.text == "them" and opener.text.endswith("ing")):
+    if opener.is_a("supposing", "duty") or (last.text == "them" and opener.text.endswith("ing")):
         return Subject.THING
     if last.text == "it" or (
         last.is_a(*SOMEBODY, "demonym") and not (finite and _modifies_thing(opener))
@@ -150,11 +148,11 @@ def _distant_subject(verb: TaggedWord) -> Subject | None:
         if (
             word.is_a("copula", "conjunction")
             and word.text != "who"
-            and not word.after.is_a("subject_pronoun")
+            and not word.after.is_a("subject")
         ):
             break
         plural = word.is_a("nation", "people") and not word.text.startswith("every")
-        supposed = word.previous("determiner", "demonym").is_a("conditional")
+        supposed = word.previous("determiner", "demonym").is_a("supposing")
         if supposed or (plural and verb.is_a("singular")):
             continue
         if word.after.is_a("preposition", "relative") and (subject := _as_subject(word)) in GROUP:
@@ -164,11 +162,9 @@ def _distant_subject(verb: TaggedWord) -> Subject | None:
 
 def _modifies_thing(link: TaggedWord) -> bool:
     """As the "of" in "the diet of Greeks" does."""
-    if not link.is_a("preposition") or link.is_a("comparison") or link.text == "about":
+    if not link.is_a("preposition") or link.is_a("closing") or link.text == "about":
         return False
-    return not link.before.is_a(
-        *SOMEBODY, *FUNCTION_WORD, "share", "disposition", "description_noun"
-    )
+    return not link.before.is_a(*SOMEBODY, *FUNCTION_WORD, "share", "bearing", "naming")
 
 
 def _as_subject(word: TaggedWord) -> Subject:
@@ -181,7 +177,7 @@ def _as_subject(word: TaggedWord) -> Subject:
         return Subject.PEOPLE
     if word.is_a("pronoun") or word.text == "it":
         return Subject.ACT
-    return Subject.UNCLEAR if word.is_a(*FUNCTION_WORD, "disposition", "reputed") else Subject.THING
+    return Subject.UNCLEAR if word.is_a(*FUNCTION_WORD, "bearing", "reputed") else Subject.THING
 
 
 # Where a group is named.
@@ -192,16 +188,14 @@ def is_nation(word: TaggedWord) -> bool:
     if word.is_a("nation"):
         return True
     if word.is_a("demonym"):
-        alone = word.after.is_a(*FUNCTION_WORD, "describing_verb") and not word.after.is_a(
-            "coordinator"
-        )
+        alone = word.after.is_a(*FUNCTION_WORD, "fitting") and not word.after.is_a("joining")
         return alone and word.before.is_a(
             "determiner", "copula", "person", "stop", "degree", "trait"
         )
     if word.is_a("place"):  # "he comes from Greece"
         link = word.previous("article")
-        return link.text == "from" and link.before.is_a("copula", "describing_verb")
-    if word.is_a("people", "person", "disposition") and not word.is_a("subject_pronoun"):
+        return link.text == "from" and link.before.is_a("copula", "fitting")
+    if word.is_a("people", "person", "bearing") and not word.is_a("subject"):
         link = word.following("copula", "relative")
         origin = link.text in ("of", "from") or (link.text == "in" and word.is_a("anybody"))
         owned = word.is_a("people") and word.previous(*QUALIFIER, "unknown").text == "its"

@@ -124,8 +124,8 @@ class Vocabulary:
         return self._of_stems(entry, _PLURALS) & {
             "person",
             "label",
-            "disposition",
-            "description_noun",
+            "bearing",
+            "naming",
         }
 
     def _of_stems(self, entry: str, endings: tuple[tuple[str, str], ...]) -> frozenset[str]:

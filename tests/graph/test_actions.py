@@ -4,7 +4,7 @@ import pytest
 from hypothesis import strategies as st
 from properties.drawing import for_all
 
-from folkways.graph.wording import action_key, same_action
+from folkways.graph.actions import action_key, same_action
 
 CASES = [
     Path(__file__).parents[1] / "cases" / name
