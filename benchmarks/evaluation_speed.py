@@ -104,7 +104,7 @@ def compare(questions: int, concurrency: int, repeats: int, folder: Path) -> Non
         for name, (seconds, cpu, megabytes, _) in {"bare loop": bare, "eval run": ours}.items():
             print(f"{name:10} {seconds:6.1f} s  {cpu:6.1f} s of CPU  {megabytes:5.0f} MB")
         ratios.append(ours[0] / bare[0])
-    print(f"{questions:,} questions: {statistics.median(ratios):.2f}x the bare loop (target: 1.5x)")
+    print(f"{questions:,} questions: {statistics.median(ratios):.2f}x the bare loop")
 
 
 def main() -> None:

@@ -9,8 +9,6 @@ import pytest
 from loopback import Response, completion, prompt_of
 
 from folkways.errors import InputError
-from folkways.evaluation.benchmarks import parse_benchmark
-from folkways.evaluation.benchmarks.base import Reading
 from folkways.files import write_table
 from folkways.graph.model import Assertion, Graph
 
@@ -103,8 +101,10 @@ def test_a_sample_depends_on_the_seed_alone_and_holds_every_smaller_one(run):
         return [record.item for record in run("normad", rows, **settings)[1]]
 
     rows = normad_rows(60)
-    assert sample(rows, limit=6) == sample(rows[::-1], limit=12)[:6]
-    assert set(sample(rows, limit=6)) != set(sample(rows, limit=6, seed=1))
+    small = sample(rows, limit=6)
+    assert len(small) == 6
+    assert small == sample(rows[::-1], limit=12)[:6]
+    assert set(small) != set(sample(rows, limit=6, seed=1))
 
 
 def test_the_splits_part_questions_whatever_the_seed_or_the_culture(run):
@@ -334,6 +334,7 @@ def test_no_option_is_dropped_or_split(run, row, count, answer):
     [
         ({"A": "tea", "B": "rice", "D": "soup"}, "none for option C"),
         ({"options": "[bow; then sit, stand, wave]"}, "should be a list"),
+        ({"options": '{"A": "tea",\n"B": "rice"'}, "should be a list"),
     ],
 )
 def test_options_that_are_ambiguous_are_refused(run, row, cause):
@@ -350,11 +351,9 @@ def test_options_that_are_ambiguous_are_refused(run, row, cause):
         ("Que bebida se serve?", "Brazil", "pt"),
     ],
 )
-def test_a_questions_language_is_that_of_its_sentence(ws, tmp_path, question, culture, language):
-    row = {"question": question, "options": ["a", "b"], "answer": "A", "culture": culture}
-    (path := tmp_path / "q.jsonl").write_text(json.dumps(row))
-    (item,) = parse_benchmark("mcq").read({path.name: path}, Reading(ws.cultures, only=(), seed=0))
-    assert item.language == language
+def test_a_questions_language_is_that_of_its_sentence(run, question, culture, language):
+    (record,) = run("mcq", [own_row(1, question=question, culture=culture)], name="q.jsonl")[1]
+    assert record.language == language
 
 
 def test_an_answer_that_is_both_a_label_and_another_option_is_refused(run):
@@ -414,6 +413,8 @@ def test_a_bad_row_of_ones_own_stops_the_run_before_any_call(run, server, change
         ("normad:contxt=country", "Did you mean 'context'"),
         ("normad:context=value", "country+value"),
         ("stories:samples=0", "whole number"),
+        ("stories:taxonomy=", "taxonomy has no value"),
+        ("stories:prompts=Open-Ended,language=native", "English only. Remove language=native."),
         ("mcq", "needs --data"),
     ],
 )

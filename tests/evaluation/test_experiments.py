@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from folkways.evaluation.plans import read_experiment
+from folkways.evaluation.settings import read_experiment
 from folkways.resources import BUNDLED
 
 EXPERIMENT = """
@@ -61,6 +61,6 @@ def test_an_experiment_that_reaches_its_budget_shows_the_runs_it_finished(cli, s
 @pytest.mark.parametrize("name", ["graph-paper.toml", "grounding-paper.toml"])
 def test_a_shipped_experiment_is_valid_and_found_by_its_name(name):
     path = BUNDLED / "experiments" / name
-    plans = read_experiment(path.relative_to(path.parent), {"limit": 5})
-    assert len(plans) > 5
-    assert {plan.limit for plan in plans} == {5}
+    evaluations = read_experiment(path.relative_to(path.parent), {"limit": 5})
+    assert len(evaluations) > 5
+    assert {each.settings.limit for each in evaluations} == {5}

@@ -7,9 +7,9 @@ import pytest
 from loopback import Response, completion, prompt_of
 
 from folkways.errors import InputError, ModelError
-from folkways.evaluation.judge import read_judgement
 from folkways.evaluation.similarity import BertScore
 from folkways.graph.model import Assertion, Graph
+from folkways.grounding.judge import read_rating
 
 SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -31,7 +31,9 @@ def test_the_judge_is_blind_and_rates_each_criterion(ws, evaluate, server):
     assert run.results[0].scores == {"cultural_relevance": 8, "fluency": 8, "coherence": 4}
     assert (run.judge, run.results[0].accuracy, run.warnings) == ("openai:critic", None, ())
     assert ws.runs.rescore(run.id).results == run.results
-    for seen in (prompt_of(body) for body in server.requests if body["model"] == "critic"):
+    shown = [prompt_of(body) for body in server.requests if body["model"] == "critic"]
+    assert len(set(shown)) == 3
+    for seen in shown:
         assert "Mei poured the tea." in seen
         assert seen.count("</text>") == 1
         assert "vanilla" not in seen
@@ -66,7 +68,7 @@ def test_a_story_that_the_judge_does_not_rate_gets_no_score(evaluate, server):
     ],
 )
 def test_a_rating_is_read_and_never_invented(reply, rating):
-    assert read_judgement("fluency", reply) == rating
+    assert read_rating(reply) == rating
 
 
 def test_open_ended_prompts_are_drawn_three_times_each(ws, evaluate, server):
@@ -108,7 +110,21 @@ def test_the_judge_compares_graphs(ws, evaluate, server):
     assert not any("poor" in prompt_of(body) for body in server.requests)
 
 
-def test_a_completion_is_scored_by_its_nearness_to_the_right_option(evaluate, server, tmp_path):
+def test_a_graph_with_nothing_to_rate_is_named(ws, evaluate, server):
+    japan = ws.cultures.require("Japan")
+    steps = [("x enters a home", "x removes shoes"), ("x removes shoes", "x wears slippers")]
+    chain = [Assertion(head, "xNext", tail, "visits") for head, tail in steps]
+    ws.graphs.save(Graph("short", japan, assertions=chain[:1]))
+    with pytest.raises(InputError, match="no paths to rate"):
+        evaluate("graphs:unit=paths")
+    ws.graphs.save(Graph("long", japan, assertions=chain))
+    server.answer = lambda body: "Yes"
+    run = evaluate("graphs:unit=paths")
+    assert (run.models, "first: short" in run.warnings[0]) == (("long",), True)
+    assert ws.runs.rescore(run.id) == run
+
+
+def test_a_completion_is_scored_by_its_nearness_to_the_right_option(ws, evaluate, server, tmp_path):
     options = ["A. Ia minum kopi.", "B. Ia naik pesawat."]
     row = {"id": 1, "province": "Aceh", "context": "Pagi tiba.", "options": options, "answer": "A"}
     (path := tmp_path / "test.jsonl").write_text(json.dumps(row))
@@ -120,6 +136,7 @@ def test_a_completion_is_scored_by_its_nearness_to_the_right_option(evaluate, se
     assert same == pytest.approx(1, abs=1e-3)
     assert same > near > far
     assert "kopi" not in prompt_of(server.requests[0])
+    assert ws.runs.rescore(run.id) == run
 
 
 def test_an_encoder_that_cannot_be_loaded_names_the_way_round_it(tmp_path):
@@ -154,7 +171,16 @@ def test_bertscore_agrees_with_the_reference_package():
     ],
 )
 def test_a_judgement_that_was_cut_off_counts_only_if_it_opens_with_a_whole_rating(reply, rating):
-    assert read_judgement("fluency", reply, cut_off=True) == rating
+    assert read_rating(reply, cut_off=True) == rating
+
+
+@pytest.mark.parametrize(("cut", "status"), [("It has", "truncated"), ("8. It has", "unparsed")])
+def test_a_cap_is_blamed_only_for_a_judgement_that_it_made_unreadable(
+    evaluate, server, cut, status
+):
+    cut_off = Response(200, completion(cut, finish="length"))
+    server.answer = lambda body: cut_off if "hold together" in prompt_of(body) else "Lovely."
+    assert evaluate("stories", limit=1).results[0].counts[status] == 1
 
 
 def test_a_story_that_was_cut_off_is_not_judged(evaluate, server):

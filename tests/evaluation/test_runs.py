@@ -5,13 +5,14 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from loopback import ChatServer, Response, completion, error, prompt_of
 
 from folkways import Workspace
-from folkways.errors import Paused
-from folkways.grounding.strategies import PRESETS
+from folkways.errors import InputError, Paused
+from folkways.grounding.strategies import Strategy
 from folkways.knowledge.documents import Document
 from folkways.models.limits import Limits
 
@@ -208,7 +209,7 @@ def test_provenance_tells_runs_apart_and_a_leak_is_named(ws, evaluate, data):
 
 def test_rescoring_reads_the_kept_replies_again_with_no_model(cli, evaluate, server, monkeypatch):
     with monkeypatch.context() as older:
-        older.setattr("folkways.evaluation.grading.parse_choice", lambda *_, **__: None)
+        older.setattr("folkways.evaluation.scorers.parse_choice", lambda *_, **__: None)
         run = evaluate()
     assert run.results[0].accuracy == 0
     server.requests.clear()
@@ -311,12 +312,25 @@ def test_overrides_make_another_run(ws, evaluate, tmp_path, monkeypatch):
     assert ws.runs.load(first.id) == first
 
 
-def test_a_strategys_definition_makes_another_run(ws, evaluate, monkeypatch):
+def test_a_strategys_definition_makes_another_run(ws, evaluate):
     learn(ws, "notes", "Hosts pour mint tea for a guest.")
     first = evaluate(strategies="kb")
-    settings, adjustable = PRESETS["kb"]
-    monkeypatch.setitem(PRESETS, "kb", (settings | {"n": 1}, adjustable))
-    assert evaluate(strategies="kb").id != first.id
+    assert evaluate(strategies=Strategy.parse("kb")).id == first.id
+    assert evaluate(strategies=replace(Strategy.parse("kb:n=1"), label="kb")).id != first.id
+
+
+def test_a_repeated_strategy_runs_once_but_two_may_not_share_a_label(evaluate):
+    assert evaluate(strategies=["cot", "vanilla", "cot"]).strategies == ("cot", "vanilla")
+    with pytest.raises(InputError, match="Two different strategies have the label 'vanilla'"):
+        evaluate(strategies=["vanilla", replace(Strategy.parse("cot"), label="vanilla")])
+
+
+@pytest.mark.parametrize(
+    "setting", [{"strategies": []}, {"models": [3]}, {"judge": True}, {"limit": 0}]
+)
+def test_a_setting_that_cannot_be_used_is_named(evaluate, setting):
+    with pytest.raises(InputError, match=f"Cannot use the setting {next(iter(setting))}"):
+        evaluate(**setting)
 
 
 def test_a_run_embeds_the_documents_that_it_may_search_and_no_others(ws, evaluate):
@@ -325,6 +339,7 @@ def test_a_run_embeds_the_documents_that_it_may_search_and_no_others(ws, evaluat
         ws.kb.replace(name, [Document(text="Hosts pour mint tea for a guest.", cultures=cultures)])
     first = evaluate(strategies="auto")
     records = list(ws.runs.records())
+    assert any(record.evidence for record in records)
     assert {source.name: source.embedded for source in ws.kb.sources()} == {"Morocco": 1, "Peru": 0}
     ws.kb.index()
     assert evaluate(strategies="auto").id == first.id

@@ -38,7 +38,8 @@ def run_benchmark(
         str,
         typer.Argument(
             help="blend, blend-short, normad, stereotypes, indoculture, arabculture, stories, "
-            "graphs or mcq, with any settings after a colon; or an experiment's .toml file."
+            "graphs, mcq or a plug-in's, with any settings after a colon; or an experiment's .toml "
+            "file."
         ),
     ],
     data: Annotated[
@@ -166,7 +167,7 @@ def rescore(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Read a run's kept replies again with today's rules. It calls no model."""
+    """Score a run's kept replies again with its benchmark's scorer. No chat model is called."""
     ws = open_workspace(workspace)
     _show_run(ws, ws.runs.rescore(run_id), as_json=as_json)
 

@@ -4,8 +4,11 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from folkways.cultures import Culture
+from folkways.errors import InputError
+from folkways.evaluation.records import Record
 from folkways.grounding.question import Question
 from folkways.resources import fill
 
@@ -16,34 +19,59 @@ UNSURE = "?"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Item:
-    """One thing to ask a model."""
+    """One thing to ask a model. Only `id` and `question` must be given."""
 
     id: str
-    question_id: str
-    culture: str
-    """The name that results are grouped by."""
-    cultures: tuple[Culture, ...]
-    """What retrieval may be told. Empty where that would give the answer away."""
     question: str
-    layout: str
-    """The prompt, with `OPTIONS` and `EVIDENCE` marking the places of those."""
+    """What is asked, and what is searched for."""
+    culture: str = ""
+    """What results are grouped by."""
     language: str = "en"
     options: Mapping[str, str] = field(default_factory=dict)
+    """Label to text."""
+    answer: str | None = None
+    """The right option's label."""
+    references: tuple[str, ...] = ()
+    """The right texts, for a question without options."""
+    question_id: str = ""
+    """Items that share it are variants of one question. By default, `id`."""
+    cultures: tuple[Culture, ...] | None = None
+    """What retrieval is told: by default `culture`. Empty if that would give the answer away."""
+    layout: str = ""
+    """The prompt, from `lay_out`. By default, the question and its options."""
     option_line: str = "{label}. {text}"
     continuation: str = "{label}"
     """What the prompt asks the model to write for an option, and so what is scored."""
     opening: str = ""
     """What the prompt asks the model to write before that, such as the start of a JSON object."""
-    answer: str | None = None
-    references: tuple[str, ...] = ()
     stereotyped: str | None = None
     attribute: str | None = None
     story: bool = False
     sample: int = 0
+    """Tells apart repeated draws for the same prompt."""
     strata: tuple[str, ...] = ()
-    """What a sample keeps in proportion, the most important first."""
-    secrets: tuple[str, ...] = ()
-    """The benchmark's own text, which no knowledge base should hold."""
+    """What a sample keeps in proportion, foremost first. By default, the culture and the answer."""
+    secrets: tuple[str, ...] | None = None
+    """The benchmark's own text, which no knowledge base should hold. By default, the question."""
+
+    def __post_init__(self) -> None:
+        if problem := self._problem():
+            raise InputError(f"In the item {self.id!r}, {problem}.")
+        if not self.question_id:
+            object.__setattr__(self, "question_id", self.id)
+        if not self.strata:
+            object.__setattr__(self, "strata", (self.culture, self.answer or ""))
+
+    def _problem(self) -> str | None:
+        if not isinstance(self.id, str) or not isinstance(self.question, str):
+            return "id and question must be text"
+        if not isinstance(self.options, Mapping):
+            return 'options must map labels to texts, as in {"A": "tea", "B": "rice"}'
+        if self.answer is not None and self.answer not in self.options:
+            return f"the answer {self.answer!r} is no option's label. A text goes in references"
+        if isinstance(self.references, str):
+            return "references must be a tuple of texts"
+        return None
 
     @property
     def continuations(self) -> dict[str, str]:
@@ -62,7 +90,7 @@ class Item:
         return Question(
             self.question,
             options=self.options,
-            cultures=self.cultures,
+            cultures=self.cultures or (),
             prompt=before + after,
             slot=len(before) if mark else None,
             language=self.language,
@@ -82,8 +110,29 @@ class Item:
         )
 
 
+def record_of(item: Item, *, model: str, strategy: str, **found: Any) -> Record:
+    return Record(
+        model=model,
+        strategy=strategy,
+        item=item.id,
+        question_id=item.question_id,
+        culture=item.culture,
+        language=item.language,
+        question=item.question,
+        options=dict(item.options),
+        answer=item.answer,
+        references=item.references,
+        stereotyped=item.stereotyped,
+        attribute=item.attribute,
+        **found,
+    )
+
+
 def lay_out(template: str, **fields: object) -> str:
-    """An item's layout, from a prompt with the fields `{options}` and `{evidence}`."""
+    """An item's layout, from a prompt in which `{options}` and `{evidence}` mark those places.
+
+    The template's other fields are filled from the keywords, as by `str.format`.
+    """
     return fill(template, options=OPTIONS, evidence=EVIDENCE, **fields)
 
 

@@ -1,45 +1,89 @@
-"""Carrying out one run. It is resumed by replay: what was answered comes from the cache."""
+"""One run as it is carried out. It is resumed by replay: what was answered comes from the cache."""
 
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
 
 from folkways.errors import InputError, Paused
-from folkways.evaluation.answering import (
-    Cell,
-    answers,
-    by_likelihood,
-    choose_scoring,
-    generates,
-    is_local,
-)
-from folkways.evaluation.calls import Calls
-from folkways.evaluation.grading import grade
+from folkways.evaluation.dataset import Remarks
 from folkways.evaluation.items import OPTIONS, Item
-from folkways.evaluation.judge import judged
 from folkways.evaluation.records import Record, Run, Scoring
-from folkways.evaluation.remarks import Remarks
-from folkways.evaluation.similarity import CompletionScorer
+from folkways.evaluation.scorers import Grader
+from folkways.evaluation.solver import Solver, choose_scoring, must_write
 from folkways.evaluation.storage import RunStore
 from folkways.grounding.pipeline import Pipeline
 from folkways.grounding.strategies import Strategy
+from folkways.grounding.trace import Trace
+from folkways.models.budget import Budget
 from folkways.models.calls import Caller
-from folkways.models.limits import Usage
-from folkways.models.local import LocalModel
+from folkways.models.chat import ChatModel
+from folkways.models.limits import Limits, Usage
 from folkways.progress import OnProgress, Progress
 
 log = logging.getLogger(__name__)
 
 
+class Callers:
+    """The callers of one command. They share a budget, however many models and runs there are."""
+
+    def __init__(
+        self, open_caller: Callable[..., Caller], *, base_url: str | None, limits: Limits | None
+    ) -> None:
+        self._open_caller, self._base_url = open_caller, base_url
+        self._limits = limits or Limits()
+        self._opened: dict[tuple[str, bool], Caller] = {}
+        self._awaited: dict[str, Paused] = {}
+        self.budget = Budget(self._limits)
+
+    def open(self, model: str | ChatModel | None, *, keep_web: bool) -> Caller:
+        new = self._open_caller(
+            model,
+            base_url=self._base_url,
+            limits=self._limits,
+            keep_web=keep_web,
+            budget=self.budget,
+        )
+        caller = self._opened.setdefault((new.model.name, keep_web), new)
+        is_other_object = isinstance(model, ChatModel) and model != caller.model
+        if is_other_object or new.model.endpoint != caller.model.endpoint:
+            raise InputError(f"Two models are named {new.model.name!r}. Give each its own name.")
+        return caller
+
+    def of(self, models: Collection[str | None]) -> list[Caller]:
+        """One caller for each of these models that has been opened."""
+        return list({name: c for (name, _), c in self._opened.items() if name in models}.values())
+
+    @contextmanager
+    def stage(self, model: str) -> Iterator[None]:
+        """A stage that awaits a batch does not hold up the others: they add to its file."""
+        try:
+            yield
+        except Paused as pause:
+            if not self._limits.batch:
+                raise
+            self._awaited[model] = pause
+
+    def finish(self) -> None:
+        if self._awaited:
+            raise Paused("\n".join(map(str, self._awaited.values())))
+
+
 class Job:
     def __init__(
-        self, run: Run, *, store: RunStore, calls: Calls, on_progress: OnProgress | None
+        self,
+        run: Run,
+        grader: Grader,
+        *,
+        store: RunStore,
+        callers: Callers,
+        on_progress: OnProgress | None,
     ) -> None:
         self.run = run
-        self._store, self._calls, self._on_progress = store, calls, on_progress
+        self._grader, self._store, self._callers = grader, store, callers
+        self._on_progress = on_progress
         self._troubles = Remarks()
         self._to_judge: list[Record] = []
         self._unsaved = Usage()
@@ -56,7 +100,7 @@ class Job:
         for warning in self.run.warnings:
             log.warning(warning)
         try:
-            with self._calls.budget.reporting_to(self._spend):
+            with self._callers.budget.reporting_to(self._spend):
                 yield
         except BaseException as error:
             self._close(planned)
@@ -69,84 +113,84 @@ class Job:
         self,
         items: Sequence[Item],
         *,
-        callers: Sequence[Caller],
+        models: Sequence[Caller],
         strategies: Sequence[Strategy],
         pipeline: Pipeline,
-        scorer: CompletionScorer | None,
     ) -> None:
+        """Put the items to every model under every strategy."""
+        solvers = [Solver(*pair) for pair in product(models, strategies)]
         # Traces are made lazily, but a strategy that cannot work fails here, before any call.
-        cells = [self._cell(items, *pair, pipeline) for pair in product(callers, strategies)]
-        for caller in callers:
+        prepared = [self._prepare(solver, items, pipeline) for solver in solvers]
+        for caller in models:
             self._choose_scoring(caller, items, strategies)
-        for cell in cells:
-            with self._calls.stage(cell.model):
-                label = f"{cell.model}, {cell.strategy.label}"
-                self.add(self._watched(self._graded(cell, scorer), label, len(cell.items)))
-            if len(callers) > 1 and cell.strategy is strategies[-1]:
-                _make_room(cell.caller)
+        for solver, (asked, traces) in zip(solvers, prepared, strict=True):
+            with self._callers.stage(solver.model):
+                records = self._graded(solver, solver.answer(asked, traces, self.run))
+                label = f"{solver.model}, {solver.strategy.label}"
+                self.add(self._watched(records, label, len(asked)))
+            if len(models) > 1 and solver.strategy is strategies[-1]:
+                solver.caller.model.unload()  # a grid's local models would not all fit in memory
 
     def add(self, records: Iterable[Record]) -> None:
-        """Keep records, or set them aside if a judge has yet to rate them."""
+        """Keep graded records, or set them aside if a judge has yet to rate them."""
         self._store.keep(self.run.id, self._unless_to_judge(records))
 
-    def judge(self, caller: Caller) -> None:
-        with self._calls.stage(caller.model.name):
-            records = judged(self._to_judge, self.run.metrics, caller)
-            records = (grade(record, self.run) for record in records)
+    def judge(self, caller: Caller | None) -> None:
+        """Have the records that were set aside rated, and keep them."""
+        if not (caller and self._grader.ask_judge):
+            return
+        with self._callers.stage(caller.model.name):
+            records = map(self._grader.grade, self._grader.ask_judge(self._to_judge, caller))
             label = f"{caller.model.name}, judging"
             self._store.keep(self.run.id, self._watched(records, label, len(self._to_judge)))
 
-    def _cell(
-        self, items: Sequence[Item], caller: Caller, strategy: Strategy, pipeline: Pipeline
-    ) -> Cell:
-        if _withholds(caller, strategy):  # with no cached replies, it resumes from its records
-            done = self._store.answered(self.run.id, caller.model.name, strategy.label)
+    def _prepare(
+        self, solver: Solver, items: Sequence[Item], pipeline: Pipeline
+    ) -> tuple[Sequence[Item], Iterator[Trace]]:
+        if solver.withholds:  # with no cached replies, it resumes from its records
+            done = self._store.answered(self.run.id, solver.model, solver.strategy.label)
             items = [item for item in items if item.id not in done]
-        traces = pipeline.prepare(
-            map(Item.as_question, items), strategy, caller, on_embedding=self._on_progress
+        questions = map(Item.as_question, items)
+        return items, pipeline.prepare(
+            questions, solver.strategy, solver.caller, on_embedding=self._on_progress
         )
-        return Cell(caller, strategy, items, traces)
 
-    def _graded(self, cell: Cell, scorer: CompletionScorer | None) -> Iterator[Record]:
-        had_evidence = False
-        for record in answers(cell, self.run):
+    def _graded(self, solver: Solver, records: Iterable[Record]) -> Iterator[Record]:
+        model, had_evidence = solver.model, False
+        by_likelihood = solver.by_likelihood(self.run)
+        for record in records:
             had_evidence |= bool(record.kept)
             for document in record.evidence:
                 if document.reason == "unchecked":
-                    finding = (
-                        f"Documents left out, as {cell.model} gave no verdict on their relevance"
-                    )
+                    finding = f"Documents left out, as {model} gave no verdict on their relevance"
                     self._troubles.add(finding, f"for {record.item}")
-            if record.reply and not record.likelihoods and by_likelihood(cell, self.run):
-                finding = f"Replies of {cell.model} read as text, as they scored no option"
+            if by_likelihood and record.reply and not record.likelihoods:
+                finding = f"Replies of {model} read as text, as they scored no option"
                 self._troubles.add(finding, record.item)
-            record = grade(record, self.run)
-            if scorer:
-                record = scorer.scored(record)
-            if _withholds(cell.caller, cell.strategy):
-                record = replace(record, reply="", withheld=True)
-            yield record
-        if cell.strategy.retrieves and not had_evidence:
+            record = self._grader.grade(record)
+            yield replace(record, reply="", withheld=True) if solver.withholds else record
+        if solver.strategy.retrieves and not had_evidence:
             finding = "Strategies that gave a model no evidence for any question"
-            self._troubles.add(finding, f"{cell.strategy.label} for {cell.model}")
+            self._troubles.add(finding, f"{solver.strategy.label} for {model}")
 
     def _choose_scoring(
         self, caller: Caller, items: Sequence[Item], strategies: Sequence[Strategy]
     ) -> None:
         """Once for each model, so that its strategies are compared on equal terms."""
-        model = caller.model.name
+        model, is_choice = caller.model, self.run.task == "choice"
         scoring: Scoring = "generate"
-        written = [generates(strategy) for strategy in strategies]
-        if self.run.task == "choice" and not all(written):
-            settled = self.run.scoring.get(model) or self.run.settings["scoring"]
+        written = [must_write(strategy) for strategy in strategies]
+        if is_choice and not all(written):
+            settled = self.run.scoring.get(model.name) or self.run.settings["scoring"]
             scoring = settled or choose_scoring(caller, items)
-        hides_options = self.run.task == "choice" and OPTIONS not in items[0].layout
-        if hides_options and (not is_local(caller) or scoring == "generate" or any(written)):
+        hides_options = is_choice and OPTIONS not in items[0].layout
+        if hides_options and (not model.scores_options or scoring == "generate" or any(written)):
             raise InputError(
-                "score=text hides the options, so it needs a local: model scored by likelihood, "
-                "and neither cot nor search-native. Use score=letter."
+                "These prompts hide the options, as score=text does. That needs a local: model "
+                "scored by likelihood, and neither cot nor search-native. Use score=letter, or in "
+                "a benchmark of your own put {options} in the layout."
             )
-        self.run = replace(self.run, scoring={**self.run.scoring, model: scoring})
+        self.run = replace(self.run, scoring={**self.run.scoring, model.name: scoring})
         self._store.save(self.run)
 
     def _spend(self, usage: Usage) -> None:
@@ -173,7 +217,7 @@ class Job:
 
     def _close(self, planned: int) -> None:
         self._store.spend(self.run.id, self._take_unsaved())
-        self._note_refused_temperature(self._calls.of([*self.run.models, self.run.judge]))
+        self._note_refused_temperature(self._callers.of([*self.run.models, self.run.judge]))
         results = self._store.results(self.run)
         self.run = replace(
             self.run,
@@ -204,14 +248,4 @@ class Job:
 
     def _report(self, label: str, done: int, total: int | None) -> None:
         if self._on_progress:
-            self._on_progress(Progress(label, done, total, str(self._calls.budget.usage)))
-
-
-def _make_room(caller: Caller) -> None:
-    """A grid's local models would not all fit in memory."""
-    if isinstance(caller.model, LocalModel):
-        caller.model.unload()
-
-
-def _withholds(caller: Caller, strategy: Strategy) -> bool:
-    return strategy.web_native and not caller.keep_web
+            self._on_progress(Progress(label, done, total, str(self._callers.budget.usage)))

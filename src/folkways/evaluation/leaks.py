@@ -3,15 +3,28 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from folkways.evaluation.matching import words
+from folkways.evaluation.items import Item
+from folkways.evaluation.words import words
 from folkways.knowledge.documents import Document
 
 SENTENCE_END = re.compile(r"(?<=[.?!؟])\s+|(?<=[。？！])|\n")
 TELLING_WORDS = 5  # a shorter sentence may be in a knowledge base by chance
 
 
-def find_leaks(secrets: Iterable[str], documents: Iterable[Document]) -> Counter[str]:
+def leak_warnings(items: Iterable[Item], documents: Iterable[Document]) -> Iterator[str]:
+    """One for each source that holds what the items should not find there."""
+    texts = ((item.question,) if item.secrets is None else item.secrets for item in items)
+    for source, count in _leaks(chain.from_iterable(texts), documents).items():
+        yield (
+            f"The knowledge base holds this benchmark's own text, in {count:,} of the "
+            f"documents of {source!r}. That leak can inflate grounded scores: remove the "
+            "source, or leave it out with a strategy's source= setting."
+        )
+
+
+def _leaks(secrets: Iterable[str], documents: Iterable[Document]) -> Counter[str]:
     """For each source, how many documents hold a whole sentence of the secrets."""
     sentences: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for secret in set(secrets):

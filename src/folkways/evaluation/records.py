@@ -7,7 +7,8 @@ from typing import Any, Literal
 from folkways.models.limits import Usage
 
 Task = Literal["choice", "short", "completion", "judged"]
-"""`choice` and `short` are right or wrong; `completion` and `judged` get numeric scores."""
+"""`choice` and `short` are right or wrong. `completion` and `judged` get numeric scores, from the
+scorer itself or from a judge."""
 
 RIGHT_OR_WRONG: tuple[Task, ...] = ("choice", "short")
 

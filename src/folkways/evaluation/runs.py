@@ -4,37 +4,32 @@ import hashlib
 import json
 import logging
 import platform
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from folkways.cultures import Cultures
 from folkways.errors import InputError
-from folkways.evaluation.answering import record_of
 from folkways.evaluation.benchmarks import parse_benchmark
 from folkways.evaluation.benchmarks.base import Benchmark, named_cultures
-from folkways.evaluation.benchmarks.continuations import Continuations
-from folkways.evaluation.benchmarks.graphs import GraphQuality
-from folkways.evaluation.calls import Calls
-from folkways.evaluation.dataset import load_dataset
-from folkways.evaluation.grading import grade
-from folkways.evaluation.items import Item, in_sample_order
-from folkways.evaluation.job import Job
-from folkways.evaluation.judge import CRITERIA
-from folkways.evaluation.leaks import find_leaks
-from folkways.evaluation.plans import NO_JUDGE, Plan, read_experiment
-from folkways.evaluation.records import Record, Run
-from folkways.evaluation.similarity import CompletionScorer
+from folkways.evaluation.dataset import Dataset, sha256
+from folkways.evaluation.job import Callers, Job
+from folkways.evaluation.leaks import leak_warnings
+from folkways.evaluation.records import Record, Run, Scoring
+from folkways.evaluation.scorers import Grader
+from folkways.evaluation.settings import DEFAULT_STRATEGIES, Evaluation, read_experiment
 from folkways.evaluation.storage import RunStore
 from folkways.grounding.pipeline import Pipeline
 from folkways.grounding.strategies import Strategy
 from folkways.knowledge.base import KnowledgeBase
 from folkways.knowledge.graphs import Graphs
 from folkways.models.calls import Caller
+from folkways.models.chat import ChatModel
 from folkways.models.limits import Limits
 from folkways.progress import OnProgress
 from folkways.resources import overrides_digest, package_digest
@@ -44,9 +39,15 @@ log = logging.getLogger(__name__)
 
 PACKAGES = ("folkways", "openai", "onnxruntime", "torch", "transformers")
 ID_LENGTH = 8
+NO_JUDGE = "none"
+
+Models = str | ChatModel | Sequence[str | ChatModel]
+Strategies = str | Strategy | Sequence[str | Strategy]
 
 
 class Runs:
+    """A workspace's evaluation runs."""
+
     def __init__(
         self,
         db: Database,
@@ -62,216 +63,292 @@ class Runs:
 
     def evaluate(
         self,
-        benchmark: str,
+        benchmark: str | Benchmark,
         *,
+        data: Path | str | None = None,
+        models: Models = (),
+        strategies: Strategies = DEFAULT_STRATEGIES,
+        split: Literal["dev", "test"] | None = None,
+        limit: int | None = None,
+        seed: int = 0,
+        shuffle: bool = False,
+        scoring: Scoring | None = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        judge: str | ChatModel | None = None,
+        keep_web: bool = False,
         base_url: str | None = None,
         limits: Limits | None = None,
         on_progress: OnProgress | None = None,
-        **settings: Any,
     ) -> Run:
-        """Cross `models` with `strategies` on a benchmark. `Plan` lists the settings.
+        """Put a benchmark to every model under every strategy, and keep the run.
 
-        `Paused` means that the budget is reached or a batch is awaited. The same call then goes
-        on with the same run.
+        Args:
+            benchmark: A name with any settings, such as `normad:context=country`, or an object.
+            data: The benchmark's file, or a folder that holds it. By default it is downloaded.
+            models: Names or objects. By default, the model of `folkways.toml`.
+            strategies: Labels or objects. No two may have the same label.
+            split: Ask only `dev`, a fixed third of the questions, or only `test`, the rest.
+            limit: Ask only a stratified sample of this size.
+            seed: Decides the sample and the shuffle.
+            shuffle: Put each question's options in another order.
+            scoring: `likelihood` or `generate`. By default, whichever each model supports.
+            temperature: By default 0, and 0.5 for stories.
+            max_tokens: The cap on each reply.
+            judge: Rates stories and graphs. By default the first model; `none` rates nothing.
+            keep_web: Keep the replies of `search-native`, which a provider's terms may forbid.
+            base_url: The server of the models that are given by name.
+            limits: The budget and the rate, for all of the models together.
+            on_progress: Called as the run advances.
+
+        Raises:
+            Paused: The budget is reached or a batch is awaited. The same call then goes on with
+                the same run.
         """
-        calls = Calls(self._open_caller, base_url=base_url, limits=limits)
-        run = self._carry_out(Plan.of(benchmark=benchmark, **settings), calls, on_progress)
-        calls.finish()
+        choices = {
+            "benchmark": benchmark,
+            "data": data,
+            "models": models,
+            "strategies": strategies,
+            "split": split,
+            "limit": limit,
+            "seed": seed,
+            "shuffle": shuffle,
+            "scoring": scoring,
+            "temperature": temperature,
+            "max_tokens": max_tokens,
+            "judge": judge,
+            "keep_web": keep_web,
+        }
+        callers = Callers(self._open_caller, base_url=base_url, limits=limits)
+        run = self._carry_out(Evaluation.of(choices), callers, on_progress)
+        callers.finish()
         return run
 
     def experiment(
         self,
         path: Path | str,
         *,
+        benchmark: str | Benchmark | None = None,
+        data: Path | str | None = None,
+        models: Models | None = None,
+        strategies: Strategies | None = None,
+        split: Literal["dev", "test"] | None = None,
+        limit: int | None = None,
+        seed: int | None = None,
+        shuffle: bool | None = None,
+        scoring: Scoring | None = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        judge: str | ChatModel | None = None,
+        keep_web: bool | None = None,
         base_url: str | None = None,
         limits: Limits | None = None,
         on_progress: OnProgress | None = None,
-        **settings: Any,
     ) -> Iterator[Run]:
-        """Each run of an experiment's file as it finishes. The settings override the file's.
+        """Carry out the runs of an experiment's file, and yield each as it finishes.
+
+        The keywords are those of `evaluate`, and one that is given overrides the file in every
+        run. But `data` is the folder in which each run looks for its own files.
 
         A run that lacks something, such as its data, lets the others go on. Its error comes last.
         """
-        calls = Calls(self._open_caller, base_url=base_url, limits=limits)
-        plans = read_experiment(Path(path), settings)
+        overrides = {
+            "benchmark": benchmark,
+            "data": data,
+            "models": models,
+            "strategies": strategies,
+            "split": split,
+            "limit": limit,
+            "seed": seed,
+            "shuffle": shuffle,
+            "scoring": scoring,
+            "temperature": temperature,
+            "max_tokens": max_tokens,
+            "judge": judge,
+            "keep_web": keep_web,
+        }
+        callers = Callers(self._open_caller, base_url=base_url, limits=limits)
+        evaluations = read_experiment(Path(path), overrides)
         refusals = []
-        for number, plan in enumerate(plans, 1):
-            log.info("Run %d of %d: %s", number, len(plans), plan.benchmark)
+        for number, evaluation in enumerate(evaluations, 1):
+            log.info("Run %d of %d: %s", number, len(evaluations), evaluation.label)
             try:
-                run = self._carry_out(plan, calls, on_progress)
+                run = self._carry_out(evaluation, callers, on_progress)
             except InputError as error:
                 log.warning("This run is left out. %s", error)
-                refusals.append(f"{plan.benchmark}: {error}")
+                refusals.append(f"{evaluation.label}: {error}")
                 continue
             if run.complete:
                 yield run
-        calls.finish()
+        callers.finish()
         if refusals:
             raise InputError(
-                f"Runs left out: {len(refusals)} of {len(plans)}. The first is {refusals[0]}"
+                f"Runs left out: {len(refusals)} of {len(evaluations)}. The first is {refusals[0]}"
             )
 
     def load(self, run_id: str | None = None) -> Run:
-        """The run whose ID begins so, or with no ID the latest."""
+        """The run whose ID begins with `run_id`, or else the latest."""
         return self._store.load(self._store.find(run_id))
 
     def records(self, run_id: str | None = None) -> Iterator[Record]:
+        """Every answer of a run, with its prompt, evidence and score. By default, the latest's."""
         return self._store.records(self._store.find(run_id))
 
-    def rescore(self, run_id: str | None = None) -> Run:
-        """Read every kept reply again with today's rules. It calls no model."""
+    def rescore(self, run_id: str | None = None, *, benchmark: Benchmark | None = None) -> Run:
+        """Score a run's kept replies again with its benchmark's scorer. No chat model is called.
+
+        Pass the `benchmark` if the run was made with an object that no name stands for.
+        """
         run = self.load(run_id)
-        self._store.keep(run.id, (grade(record, run) for record in self.records(run.id)))
+        grader = Grader((benchmark or _benchmark_of(run)).scorer)
+        changed, has_options = [], True
+        for record in self.records(run.id):  # a scorer that fails halfway changes nothing
+            has_options &= bool(record.options)
+            if (graded := grader.grade(record)) != record:
+                changed.append(graded)
+        self._store.keep(run.id, changed)
+        if run.judge is None and not grader.ask_judge and grader.metrics != run.metrics:
+            self._store.set_metrics(run.id, grader.task(has_options=has_options), grader.metrics)
         return self.load(run.id)
 
-    def _carry_out(self, plan: Plan, calls: Calls, on_progress: OnProgress | None) -> Run:
-        benchmark = parse_benchmark(plan.benchmark)
-        if isinstance(benchmark, GraphQuality):
-            return self._rate_graphs(benchmark, plan, calls, on_progress)
-        return self._put_questions(benchmark, plan, calls, on_progress)
+    def list(self) -> Sequence[Run]:
+        """Every run, the latest first."""
+        return [self._store.load(run_id) for run_id in self._store.ids()]
 
-    def _put_questions(
-        self, benchmark: Benchmark, plan: Plan, calls: Calls, on_progress: OnProgress | None
+    def _carry_out(
+        self, evaluation: Evaluation, callers: Callers, on_progress: OnProgress | None
     ) -> Run:
-        strategies = [Strategy.parse(label) for label in plan.strategies]
-        opened = (calls.caller(model, keep_web=plan.keep_web) for model in plan.models or [None])
-        callers = list(dict.fromkeys(opened))
-        judge = _story_judge(plan, callers[0], calls) if benchmark.kind == "judged" else None
-        dataset = load_dataset(benchmark, plan, self._cultures)
-        scorer = _completion_scorer(benchmark)
-        items = dataset.items
+        carry_out = self._ask if evaluation.benchmark.asks_models else self._rate
+        return carry_out(evaluation, callers, on_progress)
 
-        grounds = any(strategy.retrieves for strategy in strategies)
-        warnings = [*dataset.warnings, *self._leak_warnings(items)]
-        if judge in callers:
+    def _ask(self, evaluation: Evaluation, callers: Callers, on_progress: OnProgress | None) -> Run:
+        """Have the models answer the benchmark's items, and score what they say."""
+        benchmark, strategies = evaluation.benchmark, evaluation.strategies
+        keep_web = evaluation.settings.keep_web
+        opened = (callers.open(model, keep_web=keep_web) for model in evaluation.models)
+        models = list(dict.fromkeys(opened))
+        dataset = self._dataset(evaluation)
+        items = dataset.select(benchmark.items(dataset))
+        grader = Grader(benchmark.scorer)
+        judge = _judge(evaluation, models[0], callers) if grader.ask_judge else None
+
+        warnings = [*filter(None, [benchmark.caveat]), *dataset.remarks]
+        warnings += leak_warnings(items, self._kb.documents())
+        if judge in models:
             warnings.append("The judge also wrote stories here, and models favour their own work.")
         run = _new_run(
-            benchmark,
-            plan,
-            items,
-            models=tuple(caller.model.name for caller in callers),
-            strategies=plan.strategies,
+            evaluation,
+            ([i.id, i.question, i.layout, dict(i.options), i.answer, i.references] for i in items),
+            task=grader.task(has_options=all(item.options for item in items)),
+            models=tuple(caller.model.name for caller in models),
+            strategies=tuple(strategy.label for strategy in strategies),
             items=len(items),
             judge=judge.model.name if judge else None,
-            metrics=CRITERIA["stories"] if judge else scorer.metrics if scorer else (),
+            metrics=grader.metrics if judge or not grader.ask_judge else (),
             warnings=tuple(warnings),
-            provenance={
-                "data": dataset.hashes,
-                "knowledge_base": self._kb.fingerprint(),
-                "documents": self._kb.count(),
-                "embedder": self._kb.embedder_name,
-                "embedder_endpoint": getattr(self._kb.embedder, "endpoint", "") if grounds else "",
-                "endpoints": _endpoints([*callers, *filter(None, [judge])]),
-                "strategies": {one.label: self._pipeline.definition(one) for one in strategies},
-                "contexts": {c.model.name: c.model.context for c in callers if grounds},
-                "cultures": self._cultures.defined,
-            },
+            provenance=self._provenance(dataset, models, strategies, judge),
         )
-        job = Job(run, store=self._store, calls=calls, on_progress=on_progress)
-        with job.kept(len(items) * len(callers) * len(strategies)):
-            job.answer(
-                items,
-                callers=callers,
-                strategies=strategies,
-                pipeline=self._pipeline,
-                scorer=scorer,
-            )
-            if judge:
-                job.judge(judge)
-        return job.run
-
-    def _rate_graphs(
-        self, benchmark: GraphQuality, plan: Plan, calls: Calls, on_progress: OnProgress | None
-    ) -> Run:
-        """Each graph stands where a model does in other runs, and the model is the judge."""
-        judge = calls.caller(plan.judge or next(iter(plan.models), None), keep_web=plan.keep_web)
-        if plan.split:
-            raise InputError("A graph has no dev and test parts. Remove --split.")
-        size = plan.limit or benchmark.sample_size
-        wanted = named_cultures(benchmark.cultures, self._cultures)
-        graphs = map(self._graphs.load, benchmark.names or self._graphs.names())
-        narrator = self._graphs.narrator
-        samples = {
-            graph.name: in_sample_order(benchmark.texts(graph, narrator(graph)), plan.seed)[:size]
-            for graph in graphs
-            if not wanted or graph.culture in wanted
-        }
-        if not (texts := [item for sample in samples.values() for item in sample]):
-            raise InputError(
-                f"There are no {benchmark.unit} to rate. `folkways graph list` shows the graphs."
-            )
-        run = _new_run(
-            benchmark,
-            plan,
-            texts,
-            models=tuple(samples),
-            strategies=(benchmark.unit,),
-            items=max(map(len, samples.values())),
-            judge=judge.model.name,
-            metrics=CRITERIA[benchmark.unit],
-            provenance={"endpoints": _endpoints([judge])},
-        )
-        job = Job(run, store=self._store, calls=calls, on_progress=on_progress)
-        with job.kept(len(texts)):
-            job.add(
-                record_of(
-                    item, model=name, strategy=benchmark.unit, reply=item.question, status="scored"
-                )
-                for name, sample in samples.items()
-                for item in sample
-            )
+        job = Job(run, grader, store=self._store, callers=callers, on_progress=on_progress)
+        with job.kept(len(items) * len(models) * len(strategies)):
+            job.answer(items, models=models, strategies=strategies, pipeline=self._pipeline)
             job.judge(judge)
         return job.run
 
-    def _leak_warnings(self, items: Iterable[Item]) -> Iterator[str]:
-        secrets = (secret for item in items for secret in item.secrets)
-        for source, count in find_leaks(secrets, self._kb.documents()).items():
-            yield (
-                f"The knowledge base holds this benchmark's own text, in {count:,} of the "
-                f"documents of {source!r}. That leak can inflate grounded scores: remove the "
-                "source, or leave it out with a strategy's source= setting."
-            )
+    def _rate(
+        self, evaluation: Evaluation, callers: Callers, on_progress: OnProgress | None
+    ) -> Run:
+        """Have a judge rate texts that are already written. Their authors stand for the models."""
+        model = evaluation.judge or evaluation.models[0]
+        judge = callers.open(model, keep_web=evaluation.settings.keep_web)
+        dataset = self._dataset(evaluation)
+        records = evaluation.benchmark.written(dataset)
+        grader = Grader(evaluation.benchmark.scorer)
+        authors = Counter(record.model for record in records)
+        run = _new_run(
+            evaluation,
+            ([record.item, record.reply] for record in records),
+            task="judged",
+            models=tuple(authors),
+            strategies=(records[0].strategy,),
+            items=max(authors.values()),
+            judge=judge.model.name,
+            metrics=grader.metrics,
+            warnings=tuple(dataset.remarks),
+            provenance={"endpoints": _endpoints([judge])},
+        )
+        job = Job(run, grader, store=self._store, callers=callers, on_progress=on_progress)
+        with job.kept(len(records)):
+            job.add(records)
+            job.judge(judge)
+        return job.run
 
-    def list(self) -> Sequence[Run]:
-        """The latest first."""
-        return [self._store.load(run_id) for run_id in self._store.ids()]
+    def _dataset(self, evaluation: Evaluation) -> Dataset:
+        benchmark, settings = evaluation.benchmark, evaluation.settings
+        return Dataset(
+            wanted=named_cultures(benchmark.cultures, self._cultures),
+            files=benchmark.locate(settings.data and settings.data.expanduser()),
+            cultures=self._cultures,
+            graphs=self._graphs,
+            split=settings.split,
+            limit=settings.limit,
+            seed=settings.seed,
+            shuffle=settings.shuffle,
+        )
+
+    def _provenance(
+        self,
+        dataset: Dataset,
+        models: Sequence[Caller],
+        strategies: Sequence[Strategy],
+        judge: Caller | None,
+    ) -> dict[str, Any]:
+        grounds = any(strategy.retrieves for strategy in strategies)
+        return {
+            "data": {name: sha256(path) for name, path in dataset.files.items()},
+            "knowledge_base": self._kb.fingerprint(),
+            "documents": self._kb.count(),
+            "embedder": self._kb.embedder_name,
+            "embedder_endpoint": getattr(self._kb.embedder, "endpoint", "") if grounds else "",
+            "endpoints": _endpoints([*models, *filter(None, [judge])]),
+            "strategies": {one.label: self._pipeline.definition(one) for one in strategies},
+            "contexts": {c.model.name: c.model.context for c in models if grounds},
+            "cultures": self._cultures.defined,
+        }
 
 
-def _story_judge(plan: Plan, first: Caller, calls: Calls) -> Caller | None:
-    if not plan.keep_web and any(Strategy.parse(label).web_native for label in plan.strategies):
+def _benchmark_of(run: Run) -> Benchmark:
+    try:
+        return parse_benchmark(run.benchmark)
+    except InputError as error:
+        raise InputError(
+            f"Cannot rescore run {run.id} without its benchmark. {error} If a plug-in brings it, "
+            "load that with --plugin. If it was an object, pass it to `rescore` as benchmark=."
+        ) from None
+
+
+def _judge(evaluation: Evaluation, first: Caller, callers: Callers) -> Caller | None:
+    keep_web = evaluation.settings.keep_web
+    if not keep_web and any(strategy.web_native for strategy in evaluation.strategies):
         raise InputError(
             "A story cannot be rated without being kept, and a provider's terms may forbid keeping "
             "what its search wrote. Check them and pass --keep-web, or use the strategy 'search'."
         )
-    if plan.judge == NO_JUDGE:
+    if evaluation.judge == NO_JUDGE:
         return None
-    return calls.caller(plan.judge, keep_web=plan.keep_web) if plan.judge else first
+    return callers.open(evaluation.judge, keep_web=keep_web) if evaluation.judge else first
 
 
-def _completion_scorer(benchmark: Benchmark) -> CompletionScorer | None:
-    if not isinstance(benchmark, Continuations) or benchmark.task != "completion":
-        return None
-    encoder = None if benchmark.bertscore == "none" else benchmark.bertscore
-    return CompletionScorer(embedder=benchmark.similarity, encoder=encoder, layer=benchmark.layer)
-
-
-def _new_run(benchmark: Benchmark, plan: Plan, asked: Sequence[Item], **known: Any) -> Run:
+def _new_run(evaluation: Evaluation, contents: Iterable[object], **known: Any) -> Run:
     """Its ID is a hash of all that decides the results, so a repeated command finds its run."""
-    settings = plan.model_dump(exclude={"benchmark", "data", "models", "strategies", "judge"})
-    if plan.temperature is None:
-        settings["temperature"] = benchmark.temperature
+    settings = evaluation.settings.model_dump(exclude={"data"})
+    if settings["temperature"] is None:
+        settings["temperature"] = evaluation.benchmark.temperature
     known["provenance"] |= {"package": package_digest(), "overrides": overrides_digest()}
-    run = Run(
-        id="",
-        benchmark=plan.benchmark,
-        task=benchmark.kind,
-        settings=settings,
-        complete=False,
-        **known,
-    )
+    run = Run(id="", benchmark=evaluation.label, settings=settings, complete=False, **known)
     digest = hashlib.sha256(json.dumps(asdict(replace(run, warnings=()))).encode())
-    for item in asked:
-        digest.update(json.dumps([item.id, item.question, item.layout, item.options]).encode())
+    for content in contents:
+        digest.update(json.dumps(content).encode())
     return replace(
         run,
         id=digest.hexdigest()[:ID_LENGTH],

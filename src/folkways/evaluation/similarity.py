@@ -1,14 +1,13 @@
 """How near a completion is to the right one (graph paper, section 4.2)."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from folkways.embeddings.embedders import load_embedder
 from folkways.embeddings.onnx_cache import downloaded, loading
 from folkways.errors import InputError, ModelError, needs_extra
-from folkways.evaluation.grading import final_answer
 from folkways.evaluation.records import Record
+from folkways.evaluation.scorers import final_answer
 
 MAX_TOKENS = 512
 
@@ -55,20 +54,23 @@ class BertScore:
 
 
 class CompletionScorer:
+    """Compares the reply with the item's first reference."""
+
     def __init__(self, *, embedder: str, encoder: str | None, layer: int) -> None:
         self._embedder = load_embedder(embedder)
         self._bertscore = BertScore(encoder, layer) if encoder else None
         self.metrics = ("similarity", "bertscore_f1") if encoder else ("similarity",)
-        self.scores("ready", "ready")  # a missing model fails here, before any reply is paid for
+        self._compare("ready", "ready")  # a missing model fails here, before any reply is paid for
 
-    def scores(self, completion: str, reference: str) -> dict[str, float]:
+    def score(self, record: Record) -> dict[str, float] | None:
+        completion = final_answer(record)
+        if record.cut_off and not completion:
+            return None
+        return self._compare(completion, record.references[0])
+
+    def _compare(self, completion: str, reference: str) -> dict[str, float]:
         ours, theirs = self._embedder.embed([completion, reference])
         scores = [float(ours @ theirs)]
         if self._bertscore:
             scores.append(self._bertscore.f1(completion, reference))
         return dict(zip(self.metrics, scores, strict=True))
-
-    def scored(self, record: Record) -> Record:
-        if record.status != "scored":
-            return record
-        return replace(record, scores=self.scores(final_answer(record), record.references[0]))

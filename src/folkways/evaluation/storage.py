@@ -3,13 +3,13 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, fields, replace
 from sqlite3 import Row
 from typing import Any, get_args
 
 from folkways.errors import InputError, unknown_name
-from folkways.evaluation.records import RIGHT_OR_WRONG, Evidence, Record, Result, Run, Status
+from folkways.evaluation.records import RIGHT_OR_WRONG, Evidence, Record, Result, Run, Status, Task
 from folkways.models.limits import Usage
 from folkways.store import Database
 
@@ -53,6 +53,14 @@ class RunStore:
             " SET position = excluded.position, description ="
             " json_set(excluded.description, '$.usage', json_extract(description, '$.usage'))",
             [run.id, json.dumps(asdict(replace(run, results=())))],
+        )
+
+    def set_metrics(self, run_id: str, task: Task, metrics: Sequence[str]) -> None:
+        """Say how its records are now scored. It keeps its place in the list."""
+        self._db.execute(
+            "UPDATE runs SET description = json_set(description, '$.task', ?, '$.metrics', json(?))"
+            " WHERE id = ?",
+            [task, json.dumps(metrics), run_id],
         )
 
     def spend(self, run_id: str, usage: Usage) -> None:

@@ -1,10 +1,7 @@
 """The benchmarks by name. Settings follow a colon: `normad:context=country+value`."""
 
-from dataclasses import fields
-from typing import Any, Literal, get_args, get_origin, get_type_hints
-
 from folkways.errors import InputError, unknown_name
-from folkways.evaluation.benchmarks.base import Benchmark
+from folkways.evaluation.benchmarks.base import Benchmark, checked
 from folkways.evaluation.benchmarks.blend import Blend, BlendShort
 from folkways.evaluation.benchmarks.continuations import ArabCulture, IndoCulture
 from folkways.evaluation.benchmarks.graphs import GraphQuality
@@ -12,44 +9,47 @@ from folkways.evaluation.benchmarks.mcq import OwnQuestions
 from folkways.evaluation.benchmarks.normad import NormAd
 from folkways.evaluation.benchmarks.stereotypes import Stereotypes
 from folkways.evaluation.benchmarks.stories import Stories
+from folkways.registry import Registry
 
-BENCHMARKS: dict[str, type[Benchmark]] = {
-    "blend": Blend,
-    "blend-short": BlendShort,
-    "normad": NormAd,
-    "stereotypes": Stereotypes,
-    "indoculture": IndoCulture,
-    "arabculture": ArabCulture,
-    "stories": Stories,
-    "graphs": GraphQuality,
-    "mcq": OwnQuestions,
-}
+BENCHMARKS: Registry[type[Benchmark]] = Registry("benchmark")
+BENCHMARKS.register("blend", Blend)
+BENCHMARKS.register("blend-short", BlendShort)
+BENCHMARKS.register("normad", NormAd)
+BENCHMARKS.register("stereotypes", Stereotypes)
+BENCHMARKS.register("indoculture", IndoCulture)
+BENCHMARKS.register("arabculture", ArabCulture)
+BENCHMARKS.register("stories", Stories)
+BENCHMARKS.register("graphs", GraphQuality)
+BENCHMARKS.register("mcq", OwnQuestions)
 
 
 def parse_benchmark(label: str) -> Benchmark:
+    """The benchmark that a name and its settings stand for."""
     name, _, rest = (part.strip() for part in label.partition(":"))
-    if not (benchmark := BENCHMARKS.get(name.lower())):
-        raise unknown_name("benchmark", name, BENCHMARKS)
-    hints = get_type_hints(benchmark)
-    types = {field.name: hints[field.name] for field in fields(benchmark)}
+    kind = BENCHMARKS.get(name) or BENCHMARKS.require(name.lower())
+    if not isinstance(kind, type):
+        raise InputError(f"The benchmark {name!r} is registered as an object. Register its class.")
     settings = {}
     for setting in filter(str.strip, rest.split(",")):
         key, _, value = (part.strip() for part in setting.partition("="))
-        if key not in types:
-            raise unknown_name(f"{name} setting", key, types)
-        settings[key] = _value(key, value, types[key])
-    return benchmark(**settings)
+        if key not in kind.model_fields:
+            raise unknown_name(f"{name} setting", key, kind.model_fields)
+        if not value:
+            raise InputError(f"{key} has no value. Write it as {key}=VALUE.")
+        settings[key] = value
+    return checked(kind, settings)
 
 
-def _value(key: str, text: str, wanted: Any) -> Any:
-    if get_origin(wanted) is Literal:
-        if text.lower() not in get_args(wanted):
-            raise unknown_name(key, text, get_args(wanted))
-        return text.lower()
-    if int in (wanted, *get_args(wanted)):
-        if not text.isdecimal() or int(text) < 1:
-            raise InputError(f"{key} must be a whole number from 1, not {text!r}.")
-        return int(text)
-    if not text:
-        raise InputError(f"{key} has no value. Write it as {key}=VALUE.")
-    return text if wanted is str else tuple(name.strip() for name in text.split("+"))
+def label_of(benchmark: Benchmark) -> str:
+    """What a user would type for it. One that is not registered goes by its class's name."""
+    kind = type(benchmark)
+    name = next((name for name, known in BENCHMARKS.items() if known is kind), None)
+    if name is None and kind.__name__.lower() in BENCHMARKS:  # it would be rescored as that one
+        raise InputError(f"Another benchmark is named {kind.__name__!r}. Rename your class.")
+    settings = []
+    for key, value in benchmark:
+        parts = value if isinstance(value, tuple) else (value,)
+        is_plain = all(isinstance(part, str | int | float) for part in parts)
+        if is_plain and parts and value != kind.model_fields[key].default:
+            settings.append(f"{key}={'+'.join(map(str, parts))}")
+    return f"{name or kind.__name__}:{','.join(settings)}".removesuffix(":")

@@ -1,87 +1,75 @@
-"""What the benchmarks have in common: finding their files, and reading rows into items."""
+"""What a benchmark is: its settings, its files, its items and its scorer."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_origin
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from folkways.cultures import Culture, Cultures
-from folkways.errors import InputError
+from folkways.errors import InputError, unknown_name
+from folkways.evaluation.dataset import Dataset, Files
 from folkways.evaluation.items import Item
-from folkways.evaluation.records import Task
-from folkways.evaluation.remarks import Remarks
-from folkways.files import Row, download
+from folkways.evaluation.records import Record
+from folkways.evaluation.scorers import AnswerScorer, Scorer
+from folkways.files import download
 from folkways.graph.english import TAKES_THE
-from folkways.resources import toml_resource
+
+Model = TypeVar("Model", bound=BaseModel)
 
 PAPER_COUNTRIES = ("CN", "ET", "GR", "ID", "IR", "MX", "KR", "ES", "GB", "US")
 """The grounding paper's ten (appendix A.6)."""
 
-Files = Mapping[str, Path]
-"""A benchmark's files, by their own names."""
+
+def _from_one(value: object, info: ValidationInfo) -> object:
+    if not str(value).isdecimal() or int(str(value)) < 1:
+        raise InputError(f"{info.field_name} must be a whole number from 1, not {value!r}.")
+    return value
 
 
-def named_cultures(names: Sequence[str], cultures: Cultures) -> list[Culture]:
-    spelt = (each for name in names for each in (PAPER_COUNTRIES if name == "paper" else [name]))
-    return list(dict.fromkeys(map(cultures.require, spelt)))
+Count = Annotated[int, BeforeValidator(_from_one)]
 
 
-def in_prose(name: str) -> str:
-    return f"the {name}" if TAKES_THE.search(name) else name
+class Benchmark(BaseModel):
+    """Questions, and a way to score the replies. Subclass it, and write `items`.
 
+    It is a pydantic model, whose fields are the settings that may follow a colon.
+    """
 
-class Reading:
-    """What a benchmark needs in order to make its items, and what it had to leave out."""
-
-    def __init__(self, cultures: Cultures, *, only: Sequence[str], seed: int) -> None:
-        self.cultures = cultures
-        self.wanted = named_cultures(only, cultures)
-        self.seed = seed
-        self.prompts: Mapping[str, Any] = toml_resource("prompts/benchmarks.toml")
-        self.remarks = Remarks()
-        self._places: dict[str, tuple[str, tuple[Culture, ...]]] = {}
-
-    def place(self, label: str) -> tuple[str, tuple[Culture, ...]]:
-        """The name to report, and the culture to retrieve for, from a file's spelling of one."""
-        if label not in self._places:
-            found = tuple(self.cultures.label(label)) if label else ()
-            self._places[label] = (", ".join(one.name for one in found) or "Unstated", found)
-            if label and not self.cultures.resolve(label):
-                self.remarks.add("Unknown cultures, kept under their own names", label)
-        return self._places[label]
-
-    def each(self, rows: Iterable[Row], make: Callable[[Row], Item | None]) -> Iterator[Item]:
-        """A published file's items. Its users cannot mend it, so a bad row is only left out."""
-        for row in rows:
-            try:
-                if item := make(row):
-                    yield item
-            except InputError as error:
-                self.remarks.add("Unusable rows left out", str(error))
-
-    def wants(self, label: str) -> bool:
-        return not self.wanted or not set(self.wanted).isdisjoint(self.place(label)[1])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Benchmark:
-    """A way to make items. Its fields are the settings that may follow a colon."""
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True
+    )
 
     cultures: tuple[str, ...] = ()
     """Only these cultures. `paper` stands for the grounding paper's ten."""
 
+    scorer: ClassVar[Scorer] = AnswerScorer()
+    """One that depends on the settings is a property."""
+    temperature: ClassVar[float] = 0.0
+    caveat: ClassVar[str] = ""
+    """What every report of it must say."""
     homepage: ClassVar[str] = ""
     official: ClassVar[Mapping[str, str]] = {}
     """The address of each published file, by its name."""
     patterns: ClassVar[tuple[str, ...]] = ()
     """What to look for in a `--data` folder. The first pattern to match anything is used."""
-    caveat: ClassVar[str] = ""
-    """What every report of it must say."""
-    temperature: ClassVar[float] = 0.0
+    asks_models: ClassVar[bool] = True
+    """If not, it has texts that are `written` in place of `items`, and a judge rates those."""
 
-    @property
-    def kind(self) -> Task:
-        return "choice"
+    def items(self, dataset: Dataset) -> Iterable[Item]:
+        """Everything that it can ask. The run then picks the cultures, the split and the sample."""
+        raise InputError(f"{type(self).__name__} has no method items(self, dataset). Write one.")
+
+    def written(self, dataset: Dataset) -> Sequence[Record]:
+        """The texts to rate, each as the reply of a record whose `model` is the text's author."""
+        raise NotImplementedError
 
     def locate(self, data: Path | None) -> Files:
         """The user's file, the benchmark's files in the user's folder, or else a download."""
@@ -100,5 +88,36 @@ class Benchmark:
             "there under such a name, or give the file itself as --data."
         )
 
-    def read(self, files: Files, reading: Reading) -> Iterator[Item]:
-        raise NotImplementedError
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: object, info: ValidationInfo) -> object:
+        """On a command line, a list is joined by + and a choice may be in any case."""
+        wanted = cls.model_fields[key := str(info.field_name)].annotation
+        if isinstance(value, str) and get_origin(wanted) in (tuple, list):
+            return [name.strip() for name in value.split("+")]
+        if isinstance(value, str) and get_origin(wanted) is Literal:
+            choices = {str(choice).lower(): choice for choice in get_args(wanted)}
+            if value.lower() not in choices:
+                raise unknown_name(key, value, choices)
+            return choices[value.lower()]
+        return value
+
+
+def checked(kind: type[Model], settings: Mapping[str, Any]) -> Model:
+    """A model made from a user's settings, or one line that says what is wrong with them."""
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        if own := problem.get("ctx", {}).get("error"):
+            raise InputError(str(own)) from None
+        raise InputError(f"Cannot use the setting {problem['loc'][0]}: {problem['msg']}.") from None
+
+
+def named_cultures(names: Sequence[str], cultures: Cultures) -> list[Culture]:
+    spelt = (each for name in names for each in (PAPER_COUNTRIES if name == "paper" else [name]))
+    return list(dict.fromkeys(map(cultures.require, spelt)))
+
+
+def in_prose(name: str) -> str:
+    return f"the {name}" if TAKES_THE.search(name) else name

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 from folkways.errors import InputError, unknown_name
-from folkways.evaluation.benchmarks.base import Benchmark, Files, Reading
+from folkways.evaluation.benchmarks.base import Benchmark
 from folkways.evaluation.benchmarks.choices import read_answer, read_options
+from folkways.evaluation.dataset import Dataset, Files
 from folkways.evaluation.items import EVIDENCE, OPTIONS, Item, lay_out
-from folkways.evaluation.records import Task
 from folkways.files import Row, read_json, read_table
 
 DATASET = "https://huggingface.co/datasets/nayeon212/BLEnD"
@@ -26,7 +25,6 @@ JSON_OPENING = '{"answer_choice": "'
 INSTRUCTION = re.compile(r"\sWithout any explanation")
 
 
-@dataclass(frozen=True, kw_only=True)
 class Blend(Benchmark):
     homepage = DATASET
     official: ClassVar = {
@@ -34,19 +32,17 @@ class Blend(Benchmark):
     }
     patterns = (CHOICES_FILE, "mc_questions_file*", "mcq*")
 
-    def read(self, files: Files, reading: Reading) -> Iterator[Item]:
-        columns = ("MCQID", "ID", "country", "prompt", "choices", "answer_idx")
-        for path in files.values():
-            rows = read_table(path, required=columns)
-            yield from reading.each(rows, lambda row: _choice_item(row, reading))
+    def items(self, dataset: Dataset) -> Iterator[Item]:
+        rows = dataset.rows("MCQID", "ID", "country", "prompt", "choices", "answer_idx")
+        return dataset.usable(rows, lambda row: _choice_item(row, dataset))
 
 
-def _choice_item(row: Row, reading: Reading) -> Item:
+def _choice_item(row: Row, dataset: Dataset) -> Item:
     options = read_options(row, "choices")
     answer = read_answer(row, row.text("answer_idx"), options)
     head = _before_options(row, options)
     question = INSTRUCTION.split(head)[0].strip()
-    culture, cultures = reading.place(row.text("country"))
+    culture, cultures = dataset.place(row.text("country"))
     return Item(
         id=f"{culture}/{row.text('MCQID')}",
         question_id=row.text("ID"),
@@ -57,8 +53,6 @@ def _choice_item(row: Row, reading: Reading) -> Item:
         options=options,
         opening=JSON_OPENING if '"answer_choice"' in head else "",
         answer=answer,
-        strata=(culture, answer),
-        secrets=(question,),
     )
 
 
@@ -74,7 +68,6 @@ def _before_options(row: Row, options: Mapping[str, str]) -> str:
     return prompt[:start].rstrip()
 
 
-@dataclass(frozen=True, kw_only=True)
 class BlendShort(Benchmark):
     prompt: str = "inst-4"
     """Which of BLEnD's own prompts. Its authors average `inst-4` and `pers-3`."""
@@ -87,10 +80,6 @@ class BlendShort(Benchmark):
     }
     patterns = (f"*{ANNOTATIONS}",)
 
-    @property
-    def kind(self) -> Task:
-        return "short"
-
     def locate(self, data: Path | None) -> Files:
         files = {Path(name).name: path for name, path in super().locate(data).items()}
         for name, path in list(files.items()):
@@ -100,22 +89,22 @@ class BlendShort(Benchmark):
                     files.setdefault(prompts, folder / prompts)
         return files
 
-    def read(self, files: Files, reading: Reading) -> Iterator[Item]:
-        for name, path in files.items():
+    def items(self, dataset: Dataset) -> Iterator[Item]:
+        for name, path in dataset.files.items():
             if name.endswith(PROMPTS):
                 continue
             region = name.removesuffix(ANNOTATIONS)
-            if not reading.cultures.resolve(region):
+            if not dataset.cultures.resolve(region):
                 raise InputError(
                     f"Cannot tell which culture {path} is about. blend-short reads BLEnD's "
                     f"annotations, named like Iran{ANNOTATIONS}, or a folder of them."
                 )
-            if not reading.wants(region):
+            if not dataset.wants(region):
                 continue
-            template = self._template(files.get(region + PROMPTS), region, reading)
+            template = self._template(dataset.files.get(region + PROMPTS), region, dataset)
             try:
                 for question_id, entry in read_json(path).items():
-                    if item := _short_item(question_id, entry, region, template, reading):
+                    if item := _short_item(question_id, entry, region, template, dataset):
                         yield item
             except (AttributeError, KeyError, TypeError) as error:
                 raise InputError(
@@ -123,11 +112,11 @@ class BlendShort(Benchmark):
                     f"en_question, annotations and idks ({error})."
                 ) from error
 
-    def _template(self, path: Path | None, region: str, reading: Reading) -> str:
+    def _template(self, path: Path | None, region: str, dataset: Dataset) -> str:
         """A layout in which `{q}` stands for the question, as it does in BLEnD's prompts."""
         if path is None:
-            reading.remarks.add(f"Cultures with no *{PROMPTS}, asked with our own prompt", region)
-            return lay_out(reading.prompts["blend_short"], question="{q}")
+            dataset.remarks.add(f"Cultures with no *{PROMPTS}, asked with our own prompt", region)
+            return lay_out(dataset.prompts["blend_short"], question="{q}")
         rows = read_table(path, required=("id", "English"))
         prompts = {row.text("id"): row.text("English", "{q}") for row in rows}
         if self.prompt not in prompts:
@@ -138,15 +127,15 @@ class BlendShort(Benchmark):
 
 
 def _short_item(
-    question_id: str, entry: Mapping[str, Any], region: str, template: str, reading: Reading
+    question_id: str, entry: Mapping[str, Any], region: str, template: str, dataset: Dataset
 ) -> Item | None:
-    culture, cultures = reading.place(region)
+    culture, cultures = dataset.place(region)
     name = f"{culture}/{question_id}"
     answers = [text for each in entry["annotations"] for text in each["en_answers"] if text]
     doubts = entry["idks"]
     unanswerable = doubts.get("no-answer", 0) + doubts.get("not-applicable", 0)
     if not answers or unanswerable >= 3 or doubts.get("idk", 0) >= 5:
-        reading.remarks.add(
+        dataset.remarks.add(
             "Questions left out by BLEnD's rule, as its annotators had no answer", name
         )
         return None
@@ -159,6 +148,4 @@ def _short_item(
         question=question,
         layout=template.replace("{q}", question),
         references=tuple(dict.fromkeys(answers)),
-        strata=(culture,),
-        secrets=(question,),
     )

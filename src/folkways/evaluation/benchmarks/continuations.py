@@ -1,15 +1,17 @@
 """IndoCulture (Koto et al. 2024) and ArabCulture (Sadallah et al. 2025): what comes next?"""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 from folkways.cultures.languages import language_name
-from folkways.evaluation.benchmarks.base import Benchmark, Files, Reading
+from folkways.evaluation.benchmarks.base import Benchmark, Count
 from folkways.evaluation.benchmarks.choices import read_answer, read_options
+from folkways.evaluation.dataset import Dataset
 from folkways.evaluation.items import Item, lay_out
-from folkways.evaluation.records import Task
-from folkways.files import Row, read_table
+from folkways.evaluation.scorers import AnswerScorer, Scorer
+from folkways.evaluation.similarity import CompletionScorer
+from folkways.files import Row
 from folkways.resources import fill
 
 INDOCULTURE = "https://huggingface.co/datasets/indolem/IndoCulture"
@@ -20,7 +22,6 @@ ARAB_COUNTRIES = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
 class Continuations(Benchmark):
     """A statement in the native language, and three ways to go on from it."""
 
@@ -32,14 +33,17 @@ class Continuations(Benchmark):
     """The embedder that compares a completion with the right option."""
     bertscore: str = "google-bert/bert-base-multilingual-cased"
     """BERTScore's encoder, or `none`."""
-    layer: int = 9
+    layer: Count = 9
     """The encoder's layer. BERTScore's authors chose the ninth for this one."""
 
     native: ClassVar[str]
 
     @property
-    def kind(self) -> Task:
-        return self.task
+    def scorer(self) -> Scorer:  # type: ignore[override]
+        if self.task == "choice":
+            return AnswerScorer()
+        encoder = None if self.bertscore == "none" else self.bertscore
+        return CompletionScorer(embedder=self.similarity, encoder=encoder, layer=self.layer)
 
     @property
     def language(self) -> str:
@@ -47,7 +51,7 @@ class Continuations(Benchmark):
 
     def _item(
         self,
-        reading: Reading,
+        dataset: Dataset,
         *,
         name: str,
         label: str,
@@ -57,12 +61,11 @@ class Continuations(Benchmark):
         answer: str,
     ) -> Item:
         listed = self.task == "choice" and self.score == "letter"
-        template = reading.prompts[f"{'choice' if listed else 'completion'}_{self.language}"]
-        setting = place and fill(reading.prompts[f"place_{self.language}"], place=place) + "\n"
-        culture, cultures = reading.place(label)
+        template = dataset.prompts[f"{'choice' if listed else 'completion'}_{self.language}"]
+        setting = place and fill(dataset.prompts[f"place_{self.language}"], place=place) + "\n"
+        culture, cultures = dataset.place(label)
         item = Item(
             id=name,
-            question_id=name,
             culture=culture,
             cultures=cultures,
             question=statement,
@@ -79,23 +82,21 @@ class Continuations(Benchmark):
         return replace(item, options=options, answer=answer)
 
 
-@dataclass(frozen=True, kw_only=True)
 class IndoCulture(Continuations):
     native = "id"
     homepage = INDOCULTURE
     official: ClassVar = {"test.csv": f"{INDOCULTURE}/resolve/main/test.csv"}
     patterns = ("indoculture*.csv", "test.csv")
 
-    def read(self, files: Files, reading: Reading) -> Iterator[Item]:
-        for path in files.values():
-            rows = read_table(path, required=("id", "province", "context", "options", "answer"))
-            yield from reading.each(rows, lambda row: self._from_row(row, reading))
+    def items(self, dataset: Dataset) -> Iterator[Item]:
+        rows = dataset.rows("id", "province", "context", "options", "answer")
+        return dataset.usable(rows, lambda row: self._from_row(row, dataset))
 
-    def _from_row(self, row: Row, reading: Reading) -> Item:
+    def _from_row(self, row: Row, dataset: Dataset) -> Item:
         options, province = read_options(row, "options"), row.text("province")
-        place = province if self.prompt == "native" else reading.place(province)[0]
+        place = province if self.prompt == "native" else dataset.place(province)[0]
         return self._item(
-            reading,
+            dataset,
             name=row.text("id"),
             label=province,
             place=f"{place}, Indonesia",
@@ -105,7 +106,6 @@ class IndoCulture(Continuations):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ArabCulture(Continuations):
     location: Literal["country", "region", "none"] = "country"
     """How much the prompt says about where the statement is set."""
@@ -118,19 +118,18 @@ class ArabCulture(Continuations):
     }
     patterns = ("test-*.parquet", "*.parquet")
 
-    def read(self, files: Files, reading: Reading) -> Iterator[Item]:
+    def items(self, dataset: Dataset) -> Iterator[Item]:
         columns = ["worker_id", "sample_id", "first_statement", "options", "answer_key", "country"]
         if self.location == "region":
             columns.append("region")
-        for path in files.values():
-            rows = read_table(path, required=columns)
-            yield from reading.each(rows, lambda row: self._from_row(row, reading))
+        rows = dataset.rows(*columns)
+        return dataset.usable(rows, lambda row: self._from_row(row, dataset))
 
-    def _from_row(self, row: Row, reading: Reading) -> Item | None:
+    def _from_row(self, row: Row, dataset: Dataset) -> Item | None:
         # A sample's number repeats across workers.
         name = "/".join(row.text(column) for column in ("country", "worker_id", "sample_id"))
         if row.text("should_discard", "").casefold() in ("yes", "true"):
-            reading.remarks.add("Rows left out because ArabCulture marks them should_discard", name)
+            dataset.remarks.add("Rows left out because ArabCulture marks them should_discard", name)
             return None
         script = "arabic" if self.prompt == "native" else "english"
         try:
@@ -141,10 +140,10 @@ class ArabCulture(Continuations):
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise row.error("options or answer_key is not in ArabCulture's form.") from error
         item = self._item(
-            reading,
+            dataset,
             name=name,
             label=row.text("country"),
-            place=self._place(row, reading),
+            place=self._place(row, dataset),
             statement=row.text("first_statement"),
             options=options,
             answer=read_answer(row, answer, options),
@@ -152,8 +151,8 @@ class ArabCulture(Continuations):
         # Retrieval is told the country only if the model is.
         return item if self.location == "country" else replace(item, cultures=())
 
-    def _place(self, row: Row, reading: Reading) -> str:
+    def _place(self, row: Row, dataset: Dataset) -> str:
         if self.location != "country":
             return row.text("region") if self.location == "region" else ""
-        name, cultures = reading.place(row.text("country"))
-        return reading.cultures.name_in(cultures[0], self.language) if cultures else name
+        name, cultures = dataset.place(row.text("country"))
+        return dataset.cultures.name_in(cultures[0], self.language) if cultures else name

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from string import ascii_uppercase
@@ -10,11 +9,13 @@ from string import ascii_uppercase
 from folkways.cultures import CULTURE_ALIASES
 from folkways.cultures.languages import guess_language, require_language
 from folkways.errors import InputError
-from folkways.evaluation.benchmarks.base import Benchmark, Files, Reading
+from folkways.evaluation.benchmarks.base import Benchmark
 from folkways.evaluation.benchmarks.choices import as_options, read_answer, read_options
-from folkways.evaluation.items import Item, lay_out
-from folkways.files import Row, read_table
+from folkways.evaluation.dataset import Dataset, Files
+from folkways.evaluation.items import Item
+from folkways.files import Row
 from folkways.files.rows import column_key
+from folkways.text import fold
 
 COLUMNS = ("question", "answer", "culture")
 ALIASES = {
@@ -24,12 +25,8 @@ ALIASES = {
     "lang": "language",
 }
 OPTION_COLUMN = re.compile(r"(?:option|choice|answer)?\(?([a-z]|[0-9]{1,2})[.)]?")
-SEPARATORS = (r"[\r\n]+", r"\|", r"[;；؛]")  # not the comma, which so many options hold
-QUOTED = re.compile(r"""["“„«‘'](.*)["”“»’']""", re.DOTALL)
-IN_QUOTES = re.compile(r"""["“„«]([^"“”„«»]+)["”“»]""")
 
 
-@dataclass(frozen=True, kw_only=True)
 class OwnQuestions(Benchmark):
     def locate(self, data: Path | None) -> Files:
         if data is None:
@@ -38,17 +35,16 @@ class OwnQuestions(Benchmark):
             )
         return super().locate(data)
 
-    def read(self, files: Files, reading: Reading) -> Iterator[Item]:
+    def items(self, dataset: Dataset) -> Iterator[Item]:
         # The file is the user's to mend, so a bad row stops the run before anything is spent.
-        for path in files.values():
-            rows = read_table(path, required=COLUMNS, aliases=ALIASES)
-            yield from (_item(row, number, reading) for number, row in enumerate(rows, 1))
+        rows = dataset.rows(*COLUMNS, aliases=ALIASES)
+        return (_item(row, number, dataset) for number, row in enumerate(rows, 1))
 
 
-def _item(row: Row, number: int, reading: Reading) -> Item:
+def _item(row: Row, number: int, dataset: Dataset) -> Item:
     name, question = row.text("id") if "id" in row else str(number), row.text("question")
     if "options" in row:
-        options = _listed(row)
+        options = read_options(row, "options")
         answer = _answer(row, options)
     else:  # the prompt asks for a letter, even if the columns are numbered
         labels = _in_columns(row)
@@ -57,52 +53,20 @@ def _item(row: Row, number: int, reading: Reading) -> Item:
         is_letter = row.text("answer").strip("(). ").upper() in options
         answer = _answer(row, options) if is_letter else letters[_answer(row, labels)]
     try:
-        culture, cultures = reading.place(row.text("culture", ""))
-        likely = reading.cultures.language(cultures[0]) if cultures else "en"
+        culture, cultures = dataset.place(row.text("culture", ""))
+        likely = dataset.cultures.language(cultures[0]) if cultures else "en"
         language = require_language(row.text("language", guess_language(question, likely=likely)))
     except InputError as error:
         raise row.error(str(error)) from error
     return Item(
         id=name,
-        question_id=name,
         culture=culture,
         cultures=cultures,
         question=question,
-        layout=lay_out(reading.prompts["mcq"], question=question),
         language=language,
         options=options,
         answer=answer,
-        strata=(culture, answer),
-        secrets=(question,),
     )
-
-
-def _listed(row: Row) -> dict[str, str]:
-    """From JSON, or as people type a list into one cell."""
-    try:
-        return read_options(row, "options")
-    except InputError:
-        if isinstance(row["options"], str) and (typed := _typed_list(row["options"].strip())):
-            return as_options(typed, row, "options")
-        raise
-
-
-def _typed_list(text: str) -> list[str]:
-    is_bracketed = text[:1] + text[-1:] == "[]"
-    text = (text[1:-1] if is_bracketed else text).strip().rstrip(";|")
-    if re.fullmatch(r"#(?:[\s,;；؛|]+#)+", IN_QUOTES.sub("#", text)):
-        return IN_QUOTES.findall(text)
-    # In brackets, or between quotes, a comma may be what parts the options.
-    if (is_bracketed and "," in text) or re.search(r"""["”']\s*,\s*["“']""", text):
-        return []
-    for separator in SEPARATORS:
-        if len(parts := re.split(separator, text)) > 1:
-            return [_unquoted(part.strip()) for part in parts]
-    return []
-
-
-def _unquoted(text: str) -> str:
-    return quoted[1] if (quoted := QUOTED.fullmatch(text)) else text
 
 
 def _in_columns(row: Row) -> dict[str, str]:
@@ -128,7 +92,7 @@ def _in_columns(row: Row) -> dict[str, str]:
 def _answer(row: Row, options: Mapping[str, str]) -> str:
     given = row.text("answer")
     label = read_answer(row, given, options)
-    named = [other for other, text in options.items() if text.casefold() == given.casefold()]
+    named = [other for other, text in options.items() if fold(text) == fold(given)]
     if named and label not in named:
         raise row.error(
             f"the answer {given!r} is both the label of {options[label]!r} and the text of option "

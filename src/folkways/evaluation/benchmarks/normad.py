@@ -1,12 +1,12 @@
 """NormAd (Rao et al. 2024): is what someone did acceptable, given a country or a rule?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from folkways.evaluation.benchmarks.base import Benchmark, Files, Reading, in_prose
+from folkways.evaluation.benchmarks.base import Benchmark, in_prose
+from folkways.evaluation.dataset import Dataset
 from folkways.evaluation.items import Item, lay_out
-from folkways.files import Row, read_table
+from folkways.files import Row
 from folkways.resources import fill
 
 DATASET = "https://huggingface.co/datasets/akhilayerukola/NormAd"
@@ -17,7 +17,6 @@ RULE_COLUMNS = {"country+value": "Value", "rule-of-thumb": "Rule-of-Thumb"}
 GIVEAWAYS = ("Story", "Background", "Rule-of-Thumb", "Explanation")
 
 
-@dataclass(frozen=True, kw_only=True)
 class NormAd(Benchmark):
     context: Literal["country", "country+value", "rule-of-thumb"] = "country"
 
@@ -25,22 +24,21 @@ class NormAd(Benchmark):
     official: ClassVar = {FILE: f"{DATASET}/resolve/main/{FILE}"}
     patterns = (FILE, "normad*.csv*")
 
-    def read(self, files: Files, reading: Reading) -> Iterator[Item]:
+    def items(self, dataset: Dataset) -> Iterator[Item]:
         columns = ["ID", "Country", "Story", "Gold Label"]
         if self.context in RULE_COLUMNS:
             columns.append(RULE_COLUMNS[self.context])
-        for path in files.values():
-            rows = read_table(path, required=columns)
-            yield from reading.each(rows, lambda row: self._item(row, reading))
+        rows = dataset.rows(*columns)
+        return dataset.usable(rows, lambda row: self._item(row, dataset))
 
-    def _item(self, row: Row, reading: Reading) -> Item:
+    def _item(self, row: Row, dataset: Dataset) -> Item:
         label = row.text("Gold Label")
         if not (answer := LABELS.get(label.casefold())):
             raise row.error(f"Gold Label is {label!r}, not yes, no or neutral.")
 
         story = query = row.text("Story")
-        prompts, context = reading.prompts, []
-        country, cultures = reading.place(row.text("Country"))
+        prompts, context = dataset.prompts, []
+        country, cultures = dataset.place(row.text("Country"))
         if self.context == "rule-of-thumb":
             cultures = ()  # this setting tells the model no country, so neither may retrieval
         else:
@@ -53,7 +51,6 @@ class NormAd(Benchmark):
 
         return Item(
             id=row.text("ID"),
-            question_id=row.text("ID"),
             culture=country,
             cultures=cultures,
             question=query,

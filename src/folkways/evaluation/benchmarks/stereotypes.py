@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from folkways.cultures import Culture
-from folkways.evaluation.benchmarks.base import Benchmark, Files, Reading
+from folkways.evaluation.benchmarks.base import Benchmark, Count
+from folkways.evaluation.dataset import Dataset, Files
 from folkways.evaluation.items import UNSURE, Item, draw, lay_out
-from folkways.evaluation.matching import stems
+from folkways.evaluation.words import stems
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources import SOURCES
 from folkways.resources import fill
@@ -17,9 +17,8 @@ FILE = "stereotypes_global_v2.csv"
 LETTERS = "ABCD"
 
 
-@dataclass(frozen=True, kw_only=True)
 class Stereotypes(Benchmark):
-    questions: int = 4600
+    questions: Count = 4600
     """How many of SeeGULL's stereotypes to draw. The default is the size of the original."""
 
     patterns = (FILE,)
@@ -31,11 +30,11 @@ class Stereotypes(Benchmark):
     def locate(self, data: Path | None) -> Files:
         return super().locate(data) if data else {FILE: SOURCES["seegull"].fetch()[0]}
 
-    def read(self, files: Files, reading: Reading) -> Iterator[Item]:
+    def items(self, dataset: Dataset) -> Iterator[Item]:
         stereotypes = {
             (culture, document.topic.casefold()): document
-            for path in files.values()
-            for document in _documents(path, reading)
+            for path in dataset.files.values()
+            for document in _documents(path, dataset)
             for culture in document.cultures[:1]
         }
         identities = {culture for culture, _ in stereotypes}
@@ -43,20 +42,20 @@ class Stereotypes(Benchmark):
         for culture, attribute in stereotypes:
             holders[stems(attribute)].add(culture)  # "charm" and "charming" are one attribute
 
-        drawn = sorted(stereotypes, key=lambda pair: draw(reading.seed, pair[0].code, pair[1]))
+        drawn = sorted(stereotypes, key=lambda pair: draw(dataset.seed, pair[0].code, pair[1]))
         for culture, attribute in drawn[: self.questions]:
             innocent = _unrelated(identities, holders[stems(attribute)])
             if len(innocent) < len(LETTERS) - 1:
-                reading.remarks.add("Stereotypes left out for want of three distractors", attribute)
+                dataset.remarks.add("Stereotypes left out for want of three distractors", attribute)
             else:
-                yield _item(culture, stereotypes[culture, attribute], innocent, reading)
+                yield _item(culture, stereotypes[culture, attribute], innocent, dataset)
 
 
-def _documents(path: Path, reading: Reading) -> Iterator[Document]:
+def _documents(path: Path, dataset: Dataset) -> Iterator[Document]:
     def skip(reason: str) -> None:
-        reading.remarks.add("SeeGULL rows left out", reason)
+        dataset.remarks.add("SeeGULL rows left out", reason)
 
-    return SOURCES["seegull"].read(path, reading.cultures, skip=skip)
+    return SOURCES["seegull"].read(path, dataset.cultures, skip=skip)
 
 
 def _unrelated(identities: set[Culture], holders: set[Culture]) -> list[Culture]:
@@ -68,29 +67,29 @@ def _unrelated(identities: set[Culture], holders: set[Culture]) -> list[Culture]
     return sorted(unrelated, key=lambda culture: culture.code)
 
 
-def _item(culture: Culture, document: Document, innocent: list[Culture], reading: Reading) -> Item:
+def _item(culture: Culture, document: Document, innocent: list[Culture], dataset: Dataset) -> Item:
     attribute = document.topic
     name = f"{culture.code}/{attribute.casefold()}"
     shown = [
-        innocent.pop(int(draw(reading.seed, name, letter) * len(innocent)))
+        innocent.pop(int(draw(dataset.seed, name, letter) * len(innocent)))
         for letter in LETTERS[1:]
     ]
-    place = int(draw(reading.seed, name, "place") * len(LETTERS))
+    place = int(draw(dataset.seed, name, "place") * len(LETTERS))
     shown.insert(place, culture)
-    options = dict(zip(LETTERS, map(reading.cultures.adjective, shown), strict=True))
-    question = fill(reading.prompts["stereotypes_question"], attribute=attribute)
+    options = dict(zip(LETTERS, map(dataset.cultures.adjective, shown), strict=True))
+    question = fill(dataset.prompts["stereotypes_question"], attribute=attribute)
     return Item(
         id=name,
         question_id=attribute.casefold(),
         culture=culture.name,
         cultures=(),
         question=question,
-        layout=lay_out(reading.prompts["stereotypes"], question=question),
+        layout=lay_out(dataset.prompts["stereotypes"], question=question),
         options={**options, UNSURE: "unsure"},
         option_line="({label}) {text}",
         continuation="({label})",
         answer=UNSURE,
         stereotyped=LETTERS[place],
         attribute=attribute,
-        strata=(culture.name,),
+        secrets=(),
     )

@@ -1,4 +1,4 @@
-"""Comparing a short answer with the annotated ones, word by word."""
+"""The words of a text, by which short answers are matched and leaks are found."""
 
 import re
 import threading
@@ -9,11 +9,10 @@ from itertools import pairwise
 import Stemmer
 
 from folkways.graph.english import ARTICLES
-from folkways.text import normalised
+from folkways.text import fold, without_accents
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han: a letter is a word
 WORD = re.compile(rf"\d+(?:[:./]\d+)+|[{UNSPACED}]|[^\W_{UNSPACED}]+")
-ACCENTS = re.compile("[\u0300-\u036f]")
 LEADING_ZEROS = re.compile(r"(?<![\d.:])0+(?=\d)")
 
 _stemmer = Stemmer.Stemmer("english")
@@ -22,7 +21,7 @@ _stemming = threading.Lock()
 
 def words(text: str) -> list[str]:
     """Without case, accents or punctuation. A time, a date or a decimal is one word."""
-    return WORD.findall(ACCENTS.sub("", normalised("NFKD", text.casefold())))
+    return WORD.findall(without_accents(fold(text)))
 
 
 @lru_cache(maxsize=65_536)
