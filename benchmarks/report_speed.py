@@ -18,7 +18,6 @@ STRATEGIES = ("vanilla", "kb", "kb:choices=true", "kb-selective", "search", "aut
 SOURCES = ("cultureatlas", "cube", "culturebank", "graph:starter")
 VARIANTS = 8  # items for each question, as BLEnD repeats a question with other distractors
 DOCUMENTS = 30_000
-TARGET_SECONDS = 60
 
 
 def evidence(rng: random.Random) -> Evidence:
@@ -69,7 +68,7 @@ def main() -> None:
         strategies=STRATEGIES,
         items=options.questions,
     )
-    print(f"{run.items:,} questions by {len(STRATEGIES)} strategies; target {TARGET_SECONDS} s")
+    print(f"{run.items:,} questions by {len(STRATEGIES)} strategies")
     with tempfile.TemporaryDirectory() as folder:
         with Workspace(folder) as ws:
             store = RunStore(ws.db)

@@ -1,6 +1,7 @@
 """Runs and records written out in full, for the tests of analyses and reports."""
 
 from folkways.evaluation.records import Record, Run
+from folkways.evaluation.storage import RunStore
 
 OPTIONS = {"A": "tea", "B": "rice", "C": "bread", "D": "soup"}
 STATUSES = {"?": "unparsed", "_": "empty", "!": "failed"}
@@ -41,3 +42,9 @@ def run_of(records, **fields):
         "items": len({record.item for record in records}),
     }
     return Run(**usual | fields)
+
+
+def store_run(ws, records, **fields):
+    store, run = RunStore(ws.db), run_of(records, **fields)
+    store.save(run)
+    store.keep(run.id, records)

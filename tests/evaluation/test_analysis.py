@@ -143,6 +143,26 @@ def test_ratings_are_model_labelled_and_a_missing_one_is_not_a_zero():
     assert (test.difference.mean, test.p_mcnemar) == (1, None)
 
 
+def test_a_scorers_own_metrics_come_beside_accuracy():
+    records = [
+        replace(one, scores={"overlap": overlap})
+        for strategy, given, overlap in [("vanilla", "AB!", 0.25), ("kb", "AA!", 0.75)]
+        for one in answers(given, "AAA", strategy=strategy)
+    ]
+    analysis = analysed(records, metrics=("overlap",))
+    scores = {name: (one.mean, one.n) for name, one in analysis.results[1].scores.items()}
+    assert scores == {"accuracy": (2 / 3, 3), "overlap": (0.75, 2)}
+    tests = [(test.metric, test.helped, test.p_mcnemar) for test in analysis.strategy_tests]
+    assert tests == [("accuracy", 1, 1), ("overlap", 2, None)]
+
+
+def test_a_rating_that_is_named_accuracy_is_still_a_mean():
+    records = [record(n, status="scored", scores={"accuracy": 6 + n}) for n in range(3)]
+    records.append(record(3, status="failed"))
+    [result] = analysed(records, task="judged", metrics=("accuracy",)).results
+    assert (result.accuracy, result.scores["accuracy"].mean) == (None, 7)
+
+
 def test_an_unfinished_run_says_so_and_compares_only_shared_items():
     records = answers(KEY, KEY) + answers("AA", "AB", strategy="kb")
     analysis = analysed(records, strategies=("vanilla", "kb", "auto"), complete=False)

@@ -4,14 +4,14 @@ import json
 from dataclasses import replace
 
 import pytest
-from made_up_runs import answers, record, run_of
+from made_up_runs import answers, record, run_of, store_run
 from markdown_it import MarkdownIt
 
 from folkways.evaluation.analysis import analyse
 from folkways.evaluation.records import Evidence
-from folkways.evaluation.reports.formats import FORMATS, render
+from folkways.evaluation.reports.formats import render
 from folkways.evaluation.reports.terminal import as_text
-from folkways.evaluation.storage import RunStore
+from folkways.reports.report import FORMATS
 
 KEY = "ABCD" * 10
 MARKUP = '=1|<img src=x onerror="document.title=1">\n[red]*a* 5% \\input{x}_\x1b[2J</script>'
@@ -99,16 +99,43 @@ def test_a_narrow_terminal_loses_no_figure():
     analysis = analyse(run_of(records), records)
     wide, narrow = as_text(analysis), as_text(analysis, width=60)
     assert max(map(len, narrow.splitlines())) <= 60 < max(map(len, wide.splitlines()))
-    assert set(wide.split()) - set(narrow.split()) <= {"Model", "─────"}
+    assert set(wide.replace("─", "").split()) <= set(narrow.split())
+
+
+def test_a_pipe_gets_each_row_on_one_line():
+    lines = [line.split() for line in report(grounded_records(), "table").splitlines()]
+    assert ["small", "kb:choices=true", "40", "92.5%", "80.1", "to", "97.4"] in [
+        w[:7] for w in lines
+    ]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_report_does_not_depend_on_the_name_of_a_benchmark_or_a_strategy(format):
+    def named(benchmark, strategy):
+        records = answers("A" * 40, KEY) + answers(KEY, KEY, strategy=strategy)
+        analysis = analyse(run_of(records, benchmark=benchmark), records)
+        return render(replace(analysis, flips=()), format)  # names seed the order of the flips
+
+    assert named("blend", "auto") == named("zzzzz", "qqqq").replace("zzzzz", "blend").replace(
+        "qqqq", "auto"
+    )
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "html"])
+def test_only_right_answers_are_shown_as_percentages(format):
+    both = [replace(one, scores={"overlap": 0.25}) for one in answers("AB", "AA")]
+    text = report(both, format, metrics=("overlap",))
+    assert ("50.0%" in text, "0.250" in text, "25.0%" in text) == (True, True, False)
+    rating = [record(0, status="scored", scores={"accuracy": 7})]
+    text = report(rating, format, task="judged", metrics=("accuracy",))
+    assert ("7.000" in text, "700" in text) == (True, False)
 
 
 class TestCommand:
     @pytest.fixture(autouse=True)
     def stored(self, ws):
-        store = RunStore(ws.db)
-        for name, records in {"older": answers("AB", "AB"), "newer": grounded_records()}.items():
-            store.save(run_of(records, id=name))
-            store.keep(name, records)
+        store_run(ws, answers("AB", "AB"), id="older")
+        store_run(ws, grounded_records(), id="newer")
 
     def test_the_latest_run_is_the_default(self, cli):
         assert "92.5%" in cli("eval", "report").out

@@ -12,6 +12,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from folkways.stats import estimators
+from folkways.stats.anova import repeated_measures_anova
 
 
 @pytest.fixture
@@ -103,7 +104,7 @@ def test_anova_matches_pingouin_on_the_means_of_questions(rng):
     long = pandas.DataFrame(scores).assign(question=clusters).melt("question")
     table = pingouin.rm_anova(long, "value", "variable", "question", correction=True)
     expected = table.rename(columns=lambda name: name.replace("-", "_")).iloc[0]
-    anova = estimators.repeated_measures_anova(scores, clusters)
+    anova = repeated_measures_anova(estimators.cluster_means(scores, clusters))
     assert anova.df == (expected.ddof1, expected.ddof2)
     assert (anova.F, anova.p, anova.p_corrected) == approx(
         (expected.F, expected.p_unc, expected.p_GG_corr)
@@ -119,7 +120,7 @@ def test_holm_matches_statsmodels_and_skips_missing_tests():
 
 def test_identical_runs_do_not_differ():
     test = estimators.paired_t([0] * 6, range(6))
-    anova = estimators.repeated_measures_anova([[1, 1], [0, 0], [1, 1]], range(3))
+    anova = repeated_measures_anova([[1, 1], [0, 0], [1, 1]])
     assert (test.t, test.p, anova.F, anova.p) == (0, 1, 0, 1)
     assert estimators.mcnemar([0] * 6, range(6)) == 1
 
@@ -127,10 +128,10 @@ def test_identical_runs_do_not_differ():
 def test_one_item_supports_no_test():
     test = estimators.paired_t([1], [0])
     assert (test.difference.mean, test.difference.low, test.t, test.p) == (1, None, None, None)
-    assert estimators.repeated_measures_anova([[0, 1]], [0]).p is None
+    assert repeated_measures_anova([[0, 1]]).p is None
 
 
 def test_a_constant_gain_gets_the_sign_test_in_place_of_an_infinite_t():
     test = estimators.paired_t([0.1] * 7, range(7))
     assert (test.t, test.p) == (None, approx(stats.binomtest(7, 7).pvalue))
-    assert estimators.repeated_measures_anova([[0.1, 0.3], [0.5, 0.7]], range(2)).F is None
+    assert repeated_measures_anova([[0.1, 0.3], [0.5, 0.7]]).F is None

@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 from loopback import prompt_of
+from made_up_runs import answers, record, store_run
 
 from folkways.errors import InputError
 from folkways.studies.texts import blinded
@@ -27,7 +28,7 @@ def test_graph_quality_has_paths_their_assertions_and_five_gold_items(ws, add_gr
         ("gold", "assertion"): 5,
     }
     paths = " ".join(item.text for item in items if item.unit == "path")
-    assert all(edge.tail in paths for item in items for edge in item.edges)
+    assert sum(edge.tail in paths for item in items for edge in item.edges) == 300
     first, second = texts_of(ws, "quality").values()
     assert first != second
     assert sorted(first) == sorted(second) == sorted(item.text for item in items)
@@ -51,8 +52,9 @@ def test_the_audit_keeps_to_its_topics_and_a_rater_to_one_culture(ws, add_graph,
     ws.studies.create("audit", "stereotype-audit")
     assert {item.prompt for item in ws.studies.items("audit")} == {"wedding food", "mourning"}
     assert "japan has 12 assertions to draw, not 30" in caplog.text
-    for rater, texts in texts_of(ws, "audit").items():
-        assert {text[:8] for text in texts} == {"In Japan" if "JP" in rater else "In Egypt"}
+    openings = {name: {text[:8] for text in own} for name, own in texts_of(ws, "audit").items()}
+    japan, egypt = {"In Japan"}, {"In Egypt"}
+    assert openings == {"JP-1": japan, "JP-2": japan, "EG-1": egypt, "EG-2": egypt}
 
 
 def test_the_seed_decides_the_sample_and_the_orders_but_not_the_links(ws, add_graph):
@@ -101,9 +103,45 @@ def test_stories_come_from_a_run_with_the_judges_scores(ws, server, simulate, ca
     simulate("tales", "CN-1", lambda item, _: int(item.text[5]))
     simulate("tales", "CN-2", lambda item, _: int(item.text[5]) + 2)
     findings = ws.studies.analyse("tales")
-    for row in findings.agreement:
-        assert (row.pearson, row.judge_pearson, row.matching) == pytest.approx((1, 1, 0))
+    figures = [(row.pearson, row.judge_pearson, row.matching) for row in findings.agreement]
+    assert figures == [pytest.approx((1, 1, 0))] * 3
     assert [(lift.condition, lift.pairs) for lift in findings.lifts] == [("cot", 6)] * 3
+
+
+def test_stories_are_known_by_their_records_and_not_by_their_benchmarks_name(ws):
+    poem = record(0, item="in/1", status="scored", reply="A poem about tea.")
+    quoted = record(0, status="scored", question="Tea is served.", reply="Tea is served.")
+    store_run(ws, [poem], id="poems", benchmark="poems", task="judged")
+    store_run(ws, [quoted], id="rated", benchmark="graph", task="judged")
+    store_run(ws, answers("A", "A"), id="quiz", benchmark="stories")
+    ws.studies.create("latest", "stories")
+    assert [(item.text, item.culture) for item in ws.studies.items("latest")] == [
+        (poem.reply, "IR")
+    ]
+    for run in ("rated", "quiz"):
+        with pytest.raises(InputError, match="holds no stories"):
+            ws.studies.create("other", "stories", runs=[run])
+
+
+def test_a_keyword_replaces_the_presets_setting(ws, stories):
+    changes = {
+        "title": "Tales",
+        "instructions": "Read.",
+        "consent": "Agree.",
+        "eligibility": ("Are you ready?",),
+        "reason": 0,
+        "language": "ja",
+        "words": {"next": "Go"},
+        "assignment": "all",
+        "baseline": "kb-selective",
+        "gold_items": 2,
+        "gold_to_pass": 1,
+    }
+    joy = {"name": "joy", "question": "Joyful?", "scale": "Yes / No"}
+    ws.studies.create("own", "familiarity", table=stories, criteria=[joy], raters=None, **changes)
+    protocol = ws.studies.load("own").protocol
+    assert {name: getattr(protocol, name) for name in changes} == changes
+    assert ([one.scale for one in protocol.criteria], protocol.raters) == (["yes/no"], 9)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from folkways.errors import InputError
 from folkways.stats import agreement
 from folkways.stats.anova import Design, mixed_anova
 
@@ -125,9 +124,26 @@ def test_power_is_how_often_the_anova_finds_the_effect(effect):
 
 
 def test_the_raters_needed_are_the_fewest_that_reach_the_power():
-    for effect, raters in Design(ratings=1).raters_needed(0.9).items():
+    needed = Design(ratings=1).raters_needed(0.9)
+    assert list(needed) == ["condition", "group", "interaction"]
+    for effect, raters in needed.items():
         fewer, enough = (Design(ratings=1, raters=n).power()[effect] for n in (raters - 1, raters))
         assert fewer < 0.9 <= enough
     assert Design(effect_size=1e-6).raters_needed()["condition"] is None
-    with pytest.raises(InputError, match="correlation from 0 to below 1"):
-        Design(correlation=1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--correlation", 1], "correlation: Input should be less than 1"),
+        (["--effect-size", "nan"], "effect_size"),
+        (["--raters", 1], "raters: Input should be greater than or equal to 2"),
+        (["--ratings", 10**6], "ratings"),
+        (["--groups", 1, "--conditions", 1], "2 or more conditions or groups"),
+        (["--power", 80], "between 0 and 1"),
+    ],
+)
+def test_an_impossible_design_is_refused(cli, options, message):
+    result = cli("study", "power", *options)
+    assert result.code == 1
+    assert message in result.err

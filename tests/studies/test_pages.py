@@ -10,11 +10,12 @@ from fastapi.testclient import TestClient
 from serving import served
 
 from folkways.errors import WorkspaceError
+from folkways.resources import toml_resource
 from folkways.server.app import create_app
 from folkways.server.guards import Access
 from folkways.server.service import Service
 from folkways.studies.protocol import usual_words
-from folkways.studies.storage import Store
+from folkways.studies.storage import StudyStore
 
 LOCKED = Access(key="a key that no rater has")
 CONSENT = {"consent": "yes", "eligible-1": "yes"}
@@ -87,7 +88,7 @@ def test_a_refused_rating_comes_back_with_what_was_typed(ws, client, links, monk
     def full_disk(*_):
         raise WorkspaceError("The disk is full.")
 
-    monkeypatch.setattr(Store, "rate", full_disk)
+    monkeypatch.setattr(StudyStore, "rate", full_disk)
     page = client.post(link, data=rating(1))
     assert page.status_code == 503
     assert 'value="3" required checked' in page.text
@@ -142,9 +143,9 @@ def test_a_killed_server_loses_nothing_and_logs_no_link(ws, client, links):
 
 @pytest.mark.parametrize("language", ["ar", "id", "ja", "zh"])
 def test_a_translation_keeps_every_field(language):
-    english, own = usual_words(), usual_words(language)
-    assert own.keys() == english.keys()
-    assert own["next"] != english["next"]
+    english, own = usual_words(), toml_resource(f"studies/words/{language}.toml")
+    assert own.keys() ^ english.keys() == {"closed", "closed_text"}  # a closed link has no language
+    assert usual_words(language)["next"] == own["next"] != english["next"]
     for name, text in own.items():
         assert set(re.findall("{.*?}", text)) == set(re.findall("{.*?}", english[name]))
 
@@ -166,16 +167,17 @@ def rate_by_touch(page, value):
         page.get_by_role("button").dblclick()
 
 
-def test_a_whole_study_in_a_browser(ws, cli, links, browser):
+def test_a_whole_study_in_a_browser(ws, cli, links, browser, simulate):
+    """One rater by keyboard and one on a phone. The other two need no browser."""
     phone = {"viewport": {"width": 320, "height": 640}, "has_touch": True, "is_mobile": True}
     conditions = {item.text: item.condition for item in ws.studies.items("hidden-name")}
     complaints = []
     with served(ws, access=LOCKED) as url:
-        for name, link in links.items():
+        for name in ("JP-1", "EG-1"):
             on_phone = name.startswith("EG")
             page = browser.new_page(**phone if on_phone else {})
             page.on("console", lambda message: complaints.append(message.text))
-            page.goto(url + link)
+            page.goto(url + links[name])
             page.get_by_role("checkbox").check()
             page.get_by_role("radio", name="Yes").check()
             with page.expect_navigation():
@@ -191,13 +193,20 @@ def test_a_whole_study_in_a_browser(ws, cli, links, browser):
                     page.evaluate("document.documentElement.scrollWidth")
                     <= page.viewport_size["width"]
                 )
-                gain = int(name[-1]) * (conditions[text.inner_text().strip()] != "vanilla")
+                gain = conditions[text.inner_text().strip()] != "vanilla"
                 (rate_by_touch if on_phone else rate_by_keyboard)(page, 1 + gain)
             assert "All 4 of your ratings are saved" in page.content()
             page.get_by_role("link", name="Back").click()
             assert page.get_by_role("textbox").input_value() == REASON
             page.context.close()
     assert complaints == []
+    for name in ("JP-2", "EG-2"):
+        simulate(
+            "hidden-name",
+            name,
+            lambda item, _: 1 if item.condition == "vanilla" else 3,
+            reason=REASON,
+        )
     assert len(stored(ws)) == 16
     found = cli("study", "analyse", "hidden-name", "--json").json
     assert [rater["status"] for rater in found["raters"]] == ["finished"] * 4

@@ -63,7 +63,8 @@ def test_two_raters_of_two_languages_get_no_repeated_rows_and_a_caution(
     for rater in ("JP-1", "JP-2"):
         simulate("languages", rater, careful)
     report = cli("study", "analyse", "languages").out
-    assert "All" not in report.partition("With 95% intervals")[0]
+    means = report.partition("With 95% intervals")[0]
+    assert (means.split().count("Japan"), means.count("All")) == (2, 0)
     assert report.count("An ANOVA of only 2 raters") == 1
 
 
@@ -72,6 +73,7 @@ def test_an_export_is_analysed_as_its_study_is(ws, cli, quality, tmp_path, suffi
     cli("study", "export", "quality", "-o", file := tmp_path / f"ratings.{suffix}")
     study, exported = ws.studies.analyse("quality"), ws.studies.analyse(file)
     assert (exported.means, exported.agreement) == (study.means, study.agreement)
+    assert len(exported.means) == len(exported.agreement) == 3
     assert exported.simulated
     assert [rater.status for rater in exported.raters] == [r.status for r in study.raters[:4]]
 
@@ -258,9 +260,10 @@ def test_what_is_odd_in_a_file_is_said(ws, write):
 
 @pytest.mark.parametrize("format", ["table", "csv", "markdown", "latex", "html"])
 def test_every_report_says_simulated_and_keeps_text_as_text(cli, write, format):
-    rows = rows_of({"vanilla": [4, 5, 6], "<i>\x1b[31m": [6, 6, 9]}, simulated="true")
+    rows = rows_of({"vanilla": [4, 5, 6], "<i>\x1b[31m": [6, 6, 9]}, rater="A", simulated="true")
     report = cli("study", "analyse", write("r.csv", rows), "--format", format).out
-    assert "simulated" in report
+    assert "These ratings are simulated" in report
+    assert format == "csv" or "Mean ratings (simulated)" in report
     assert "\x1b" not in report
     assert format in ("table", "csv") or "<i>" not in report
     assert format == "csv" or "+40.0" in report

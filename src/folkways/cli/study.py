@@ -87,15 +87,15 @@ def create(
         simulated=simulated or None,
     )
     counts = Counter((item.culture_name, item.condition, item.unit) for item in studies.items(name))
-    rows, standings = [(*cell, n) for cell, n in sorted(counts.items())], studies.status(name)
+    rows, progress = [(*cell, n) for cell, n in sorted(counts.items())], studies.status(name)
     if as_json:
         columns = ("group", "condition", "unit", "items")
         items = [dict(zip(columns, row, strict=True)) for row in rows]
-        show_json({"study": name, "items": items, "raters": standings})
+        show_json({"study": name, "items": items, "raters": progress})
         return
     show_table(["Culture", "Condition", "Unit", "Items"], rows)
-    most = max(standing.assigned or 0 for standing in standings)
-    note(f"Raters: {len(standings)}, up to {most:,} items each. See folkways study links {name}")
+    most = max(rater.assigned or 0 for rater in progress)
+    note(f"Raters: {len(progress)}, up to {most:,} items each. See folkways study links {name}")
 
 
 @app.command()
@@ -252,7 +252,7 @@ def remove(
 ) -> None:
     """Delete a study, with its links and ratings."""
     studies = open_workspace(workspace).studies
-    if not yes and any(standing.rated for standing in studies.status(name)):
+    if not yes and any(rater.rated for rater in studies.status(name)):
         raise InputError(
             f"{name} holds ratings, which cannot be had again. Export them; add --yes."
         )

@@ -11,8 +11,8 @@ from fastapi.responses import FileResponse, RedirectResponse
 
 from folkways.errors import InputError, WorkspaceError
 from folkways.server.rendering import RATERS, STATIC, render
-from folkways.studies.desk import Card, Desk
 from folkways.studies.protocol import LONGEST_REASON, usual_words
+from folkways.studies.questionnaire import Card, Questionnaire
 from folkways.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,7 @@ Form = Annotated[dict[str, str], Depends(_fields)]
 
 
 def router(ws: Workspace) -> APIRouter:
+    """The routes under `/rate`."""
     routes = APIRouter(prefix=RATERS.rstrip("/"))
 
     @routes.get("/style.css")
@@ -37,70 +38,75 @@ def router(ws: Workspace) -> APIRouter:
 
     @routes.get("/{token}")
     def show(token: str, item: str = "") -> Response:
-        desk = ws.studies.desk(token)
-        if desk is None:
+        questionnaire = ws.studies.desk(token)
+        if questionnaire is None:
             return _closed()
-        if desk.rater.eligible is None:
-            return _page(desk, "welcome", form={})
-        if not desk.rater.eligible:
-            return _page(desk, "end", ending="ineligible")
-        if card := _reached(desk, item) or _reached(desk, str(desk.progress()[2])):
-            return _card(desk, card, card.answers, card.reason)
-        return _page(desk, "end", ending="finished")
+        if questionnaire.rater.eligible is None:
+            return _page(questionnaire, "welcome", form={})
+        if not questionnaire.rater.eligible:
+            return _page(questionnaire, "end", ending="ineligible")
+        _, _, upcoming = questionnaire.progress()
+        if card := _reached(questionnaire, item) or _reached(questionnaire, str(upcoming)):
+            return _card(questionnaire, card, card.answers, card.reason)
+        return _page(questionnaire, "end", ending="finished")
 
     @routes.post("/{token}")
     def save(token: str, form: Form) -> Response:
-        desk = ws.studies.desk(token)
-        if desk is None:
+        questionnaire = ws.studies.desk(token)
+        if questionnaire is None:
             return _closed()
-        if desk.rater.eligible is None:
-            return _enrol(desk, form)
+        if questionnaire.rater.eligible is None:
+            return _enrol(questionnaire, form)
         # A form names its item, so one that arrives twice cannot land on the next.
-        if desk.rater.eligible and (card := _reached(desk, form.get("item", ""))):
-            return _rate(desk, card, form)
-        return _onward(desk)
+        if questionnaire.rater.eligible and (card := _reached(questionnaire, form.get("item", ""))):
+            return _rate(questionnaire, card, form)
+        return _onward(questionnaire)
 
     return routes
 
 
-def _reached(desk: Desk, number: str) -> Card | None:
+def _reached(questionnaire: Questionnaire, number: str) -> Card | None:
     """The card of this number, if the rater has come that far."""
-    _, total, upcoming = desk.progress()
+    _, total, upcoming = questionnaire.progress()
     if re.fullmatch("[0-9]{1,9}", number) and 1 <= int(number) <= (upcoming or total):
-        return desk.card(int(number))
+        return questionnaire.card(int(number))
     return None
 
 
-def _enrol(desk: Desk, form: Mapping[str, str]) -> Response:
-    answers = {form.get(f"eligible-{n}") for n, _ in enumerate(desk.protocol.eligibility, 1)}
+def _enrol(questionnaire: Questionnaire, form: Mapping[str, str]) -> Response:
+    questions = enumerate(questionnaire.protocol.eligibility, 1)
+    answers = {form.get(f"eligible-{number}") for number, _ in questions}
     if form.get("consent") != "yes" or not answers <= {"yes", "no"}:
-        return _page(desk, "welcome", 422, form=form, problem=desk.word("unanswered"))
-    desk.enrol(eligible="no" not in answers)
-    return _onward(desk)
+        problem = questionnaire.word("unanswered")
+        return _page(questionnaire, "welcome", 422, form=form, problem=problem)
+    questionnaire.enrol(eligible="no" not in answers)
+    return _onward(questionnaire)
 
 
-def _rate(desk: Desk, card: Card, form: Mapping[str, str]) -> Response:
+def _rate(questionnaire: Questionnaire, card: Card, form: Mapping[str, str]) -> Response:
     """If the rating is refused or cannot be stored, the page comes back with what was typed."""
     answers = {one.name: form.get(f"answer-{one.name}") for one in card.criteria}
     reason = form.get("reason", "")
     try:
-        desk.rate(card, answers, reason)
+        questionnaire.rate(card, answers, reason)
     except InputError as problem:
-        return _card(desk, card, answers, reason, 422, problem=str(problem))
+        return _card(questionnaire, card, answers, reason, 422, problem=str(problem))
     except WorkspaceError as error:
         log.error("A rating was not stored. %s", error)
-        return _card(desk, card, answers, reason, 503, problem=desk.word("not_saved"))
-    return _onward(desk)
+        apology = questionnaire.word("not_saved")
+        return _card(questionnaire, card, answers, reason, 503, problem=apology)
+    return _onward(questionnaire)
 
 
-def _onward(desk: Desk) -> Response:
+def _onward(questionnaire: Questionnaire) -> Response:
     """Addresses are relative, to work behind a proxy that adds a prefix."""
-    upcoming = desk.progress()[2]
-    return RedirectResponse(desk.rater.token + (f"?item={upcoming}" if upcoming else ""), 303)
+    _, _, upcoming = questionnaire.progress()
+    query = f"?item={upcoming}" if upcoming else ""
+    return RedirectResponse(questionnaire.rater.token + query, 303)
 
 
 def _card(
-    desk: Desk,
+    questionnaire: Questionnaire,
     card: Card,
     answers: Mapping[str, object],
     reason: str,
@@ -109,7 +115,7 @@ def _card(
     problem: str = "",
 ) -> Response:
     return _page(
-        desk,
+        questionnaire,
         "item",
         status,
         problem=problem,
@@ -122,18 +128,18 @@ def _card(
 
 
 def _page(
-    desk: Desk, name: str, status: int = 200, *, problem: str = "", **context: Any
+    questionnaire: Questionnaire, name: str, status: int = 200, *, problem: str = "", **context: Any
 ) -> Response:
-    rated, total, _ = desk.progress()
-    protocol = desk.protocol
+    rated, total, _ = questionnaire.progress()
+    protocol = questionnaire.protocol
     return render(
         f"rating/{name}.html",
         status=status,
-        title=desk.say(protocol.title),
+        title=questionnaire.say(protocol.title),
         language=protocol.language,
         protocol=protocol,
-        say=desk.say,
-        word=desk.word,
+        say=questionnaire.say,
+        word=questionnaire.word,
         rated=rated,
         total=total,
         problem=problem,

@@ -1,5 +1,6 @@
-"""How far raters agree. A table has a row for each rater and a column an item, with NaN for gaps.
+"""How far raters agree.
 
+A table has a row for each rater and a column for each item, with NaN for gaps.
 A figure between two raters is taken over the items that both rated, and averaged over all pairs.
 What the data cannot tell, such as the agreement of raters who never vary, is None.
 """

@@ -40,16 +40,6 @@ class PairedTest:
     p: float | None
 
 
-@dataclass(frozen=True)
-class Anova:
-    subjects: int
-    df: tuple[int, int]
-    F: float | None
-    p: float | None
-    p_corrected: float | None
-    """With the Greenhouse-Geisser correction, which does not assume sphericity."""
-
-
 def proportion(successes: ArrayLike, clusters: ArrayLike) -> Estimate:
     """Wilson's score interval at the effective sample size, `n` over Kish's design effect.
 
@@ -122,27 +112,10 @@ def mcnemar(differences: ArrayLike, clusters: ArrayLike) -> float:
     return min(2 * float(chances.sum()), 1.0)
 
 
-def repeated_measures_anova(scores: ArrayLike, clusters: ArrayLike) -> Anova:
-    """One-way repeated-measures ANOVA on a matrix with a column for each condition.
-
-    The subjects are the clusters, each with the mean of its rows.
-    """
+def cluster_means(scores: ArrayLike, clusters: ArrayLike) -> Floats:
+    """A table with a row for each cluster, which is the mean of that cluster's rows."""
     totals = [_totals(column, clusters) for column in np.asarray(scores, dtype=float).T]
-    table = np.column_stack([sums / sizes for sums, sizes in totals])
-    subjects, conditions = table.shape
-    df = (conditions - 1, (conditions - 1) * (subjects - 1))
-    within = table - table.mean(axis=1, keepdims=True)
-    effects = within.mean(axis=0)
-    residuals = within - effects
-    if df[1] and np.abs(within).max() <= ROUNDING:
-        return Anova(subjects, df, 0.0, 1.0, 1.0)
-    if np.abs(residuals).max() <= ROUNDING:
-        return Anova(subjects, df, None, None, None)
-    scatter = residuals.T @ residuals
-    f = float(subjects * (effects @ effects) / df[0] / (scatter.trace() / df[1]))
-    epsilon = float(scatter.trace() ** 2 / (df[0] * (scatter**2).sum()))
-    p, corrected = (float(special.fdtrc(e * df[0], e * df[1], f)) for e in (1, epsilon))
-    return Anova(subjects, df, f, p, corrected)
+    return np.column_stack([sums / sizes for sums, sizes in totals])
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

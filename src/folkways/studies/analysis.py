@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from statistics import fmean
@@ -11,14 +12,15 @@ import numpy as np
 
 from folkways.errors import InputError, unknown_name
 from folkways.stats import agreement, estimators
-from folkways.stats.anova import mixed_anova
+from folkways.stats.anova import FTest, mixed_anova
 from folkways.stats.estimators import Estimate
-from folkways.studies.findings import Agreement, AnovaRow, Findings, Lift, Mean, RaterRow
-from folkways.studies.model import Standing, Status
+from folkways.studies.model import RaterProgress, Status
 from folkways.studies.ratings import Rating, identity
 from folkways.studies.scales import WORDS, Scale, some
+from folkways.text import fold
 
 BASELINES = ("vanilla", "baseline", "base", "control")
+"""A condition of one of these names is the baseline, unless the user names another."""
 LEFT_OUT = (Status.UNFINISHED, Status.FAILED_GOLD, Status.INELIGIBLE, Status.NOT_STARTED)
 INCOMPLETE = "incomplete"
 """In a file that gives no status, a rater with fewer ratings than another of the group."""
@@ -29,11 +31,90 @@ K = TypeVar("K", bound=Hashable)
 Ratings = Sequence[Rating]
 
 # Each group may number its raters from 1, and each condition may reuse an item's name.
-rater_of = attrgetter("group", "rater")
-text_of = attrgetter("group", "item", "condition", "model", "language")
+_rater_of = attrgetter("group", "rater")
+_text_of = attrgetter("group", "item", "condition", "model", "language")
 
 
-def prompt_of(rating: Rating) -> tuple[str, str]:
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """The ratings behind a figure. A group of None stands for them all."""
+
+    criterion: str
+    group: str | None = None
+    language: str | None = None
+    model: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mean(Scope):
+    """A mean rating, or a share of yes from 0 to 1, with its 95% interval."""
+
+    condition: str
+    mean: float
+    low: float | None
+    high: float | None
+    n: int
+    raters: int
+    shares: dict[str, float]
+    """Of each answer, where they are words."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lift(Scope):
+    """A condition less the baseline, paired by rater and prompt, with its 95% interval."""
+
+    condition: str
+    baseline_mean: float
+    difference: float
+    low: float | None
+    high: float | None
+    lift: float | None
+    """The difference as a share of the baseline's mean."""
+    pairs: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agreement(Scope):
+    raters: int
+    items: int
+    matching: float | None
+    kappa: float | None
+    weighted_kappa: float | None
+    alpha: float | None
+    """Nominal for words, and interval for numbers."""
+    pearson: float | None
+    judge_pearson: float | None
+    """Between the model judge and the raters' mean for an item."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnovaRow(FTest):
+    criterion: str
+    raters: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RaterRow(RaterProgress):
+    counted: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """What an analysis finds. As JSON, this is the output of `study analyse`."""
+
+    name: str
+    simulated: bool
+    baseline: str | None
+    anova: list[AnovaRow]
+    means: list[Mean]
+    lifts: list[Lift]
+    agreement: list[Agreement]
+    raters: list[RaterRow]
+    warnings: list[str]
+
+
+def _prompt_of(rating: Rating) -> tuple[str, str]:
+    """What pairs a rating with those of other conditions: the prompt, or else the item."""
     return rating.group, rating.prompt or rating.item
 
 
@@ -41,23 +122,23 @@ def analyse(
     name: str,
     ratings: Ratings,
     *,
-    standings: Sequence[Standing] = (),
+    progress: Sequence[RaterProgress] = (),
     baseline: str | None = None,
     all_raters: bool = False,
 ) -> Findings:
     """Raters who failed the gold items or did not finish are listed, and count if `all_raters`."""
-    standings = standings or list(_standings(ratings))
-    kept = {rater_of(one) for one in standings if all_raters or one.status not in LEFT_OUT}
-    counted = [rating for rating in ratings if rater_of(rating) in kept and not rating.gold_answer]
+    progress = progress or list(_progress_in(ratings))
+    kept = {_rater_of(one) for one in progress if all_raters or one.status not in LEFT_OUT}
+    counted = [rating for rating in ratings if _rater_of(rating) in kept and not rating.gold_answer]
     if not counted:
-        tally = Counter(standing.status for standing in standings)
+        tally = Counter(one.status for one in progress)
         hint = " Add --all-raters to count them anyway." if ratings and not all_raters else ""
         raise InputError(
             f"{name} has no ratings to count. Its raters: "
             f"{', '.join(f'{n} {status}' for status, n in tally.items())}.{hint}"
         )
-    active = set(map(rater_of, counted))
-    raters = [RaterRow(**vars(one), counted=rater_of(one) in active) for one in standings]
+    active = set(map(_rater_of, counted))
+    raters = [RaterRow(**vars(one), counted=_rater_of(one) in active) for one in progress]
     baseline = _baseline(counted, baseline)
     criteria = list(_grouped(counted, attrgetter("criterion")).values())
     warnings = list(_cautions(counted, raters))
@@ -87,14 +168,14 @@ def _average(ratings: Ratings) -> float:
     return fmean([rating.value for rating in ratings])
 
 
-def _standings(ratings: Ratings) -> Iterator[Standing]:
+def _progress_in(ratings: Ratings) -> Iterator[RaterProgress]:
     for members in _grouped(ratings, attrgetter("group")).values():
-        raters = _grouped(members, rater_of)
+        raters = _grouped(members, _rater_of)
         most = max(map(len, raters.values()))
         for (group, rater), own in raters.items():
             status = own[0].rater_status or (Status.FINISHED if len(own) == most else INCOMPLETE)
-            yield Standing(
-                rater=rater, group=group, status=status, rated=len(set(map(text_of, own)))
+            yield RaterProgress(
+                rater=rater, group=group, status=status, rated=len(set(map(_text_of, own)))
             )
 
 
@@ -102,7 +183,7 @@ def _baseline(ratings: Ratings, named: str | None) -> str | None:
     conditions = dict.fromkeys(rating.condition for rating in ratings)
     if named is not None and named not in conditions:
         raise unknown_name("baseline", named, conditions)
-    return named or next((name for name in conditions if name.casefold() in BASELINES), None)
+    return named or next((name for name in conditions if fold(name) in BASELINES), None)
 
 
 def _cautions(ratings: Ratings, raters: Sequence[RaterRow]) -> Iterator[str]:
@@ -124,7 +205,7 @@ def _anova(ratings: Ratings, warn: Callable[[str], None]) -> Iterator[AnovaRow]:
     criterion = ratings[0].criterion
     conditions = list(dict.fromkeys(rating.condition for rating in ratings))
     means, lacking = {}, []
-    for rater, own in _grouped(ratings, rater_of).items():
+    for rater, own in _grouped(ratings, _rater_of).items():
         cells = _grouped(own, attrgetter("condition"))
         if len(cells) == len(conditions):
             means[rater] = [_average(cells[condition]) for condition in conditions]
@@ -154,7 +235,7 @@ def _scopes(ratings: Ratings, *facets: str) -> Iterator[tuple[dict[str, Any], Ra
 def _by_condition(ratings: Ratings) -> dict[str, list[Rating]]:
     """In one order, whichever a rater happened to meet first: a baseline, then by name."""
     groups = _grouped(ratings, attrgetter("condition"))
-    order = sorted(groups, key=lambda name: (name.casefold() not in BASELINES, name))
+    order = sorted(groups, key=lambda name: (fold(name) not in BASELINES, name))
     return {name: groups[name] for name in order}
 
 
@@ -164,10 +245,10 @@ def _estimate(estimator: Callable[[list[str]], Estimate], ratings: Ratings) -> E
     def clustered(key: Callable[[Rating], object]) -> Estimate:
         return estimator([str(key(rating)) for rating in ratings])
 
-    by_text = clustered(prompt_of)
+    by_text = clustered(_prompt_of)
     if by_text.clusters < 2:
-        by_text = clustered(text_of)
-    by_rater = clustered(rater_of)
+        by_text = clustered(_text_of)
+    by_rater = clustered(_rater_of)
     if by_rater.clusters < ENOUGH_RATERS and by_text.clusters > 1:
         return by_text
     return max(by_text, by_rater, key=lambda one: (one.high or 0) - (one.low or 0))
@@ -190,7 +271,7 @@ def _means(ratings: Ratings) -> Iterator[Mean]:
                 low=estimate.low,
                 high=estimate.high,
                 n=len(own),
-                raters=len(set(map(rater_of, own))),
+                raters=len(set(map(_rater_of, own))),
                 shares={word: answers[word] / len(own) for word in words},
             )
 
@@ -202,7 +283,7 @@ def _lifts(ratings: Ratings, baseline: str | None) -> Iterator[Lift]:
         before = conditions.pop(baseline or "", [])
         for condition, after in conditions.items():
             by_prompt = _pairs(before, after, _same_prompt)
-            if not (pairs := by_prompt or _pairs(before, after, rater_of)):
+            if not (pairs := by_prompt or _pairs(before, after, _rater_of)):
                 continue
             base = fmean([_average(old) for old, _ in pairs])
             changes = partial(
@@ -223,7 +304,7 @@ def _lifts(ratings: Ratings, baseline: str | None) -> Iterator[Lift]:
 
 
 def _same_prompt(rating: Rating) -> Hashable:
-    return rating.rater, prompt_of(rating), rating.model, rating.language
+    return rating.rater, _prompt_of(rating), rating.model, rating.language
 
 
 def _pairs(
@@ -236,11 +317,11 @@ def _pairs(
 def _agreement(ratings: Ratings) -> Iterator[Agreement]:
     in_words = isinstance(ratings[0].rating, str)
     for scope, part in _scopes(ratings, "group", "language"):
-        rows = {rater: row for row, rater in enumerate(dict.fromkeys(map(rater_of, part)))}
-        texts = list(_grouped(part, text_of).values())
+        rows = {rater: row for row, rater in enumerate(dict.fromkeys(map(_rater_of, part)))}
+        texts = list(_grouped(part, _text_of).values())
         table = np.full((len(rows), len(texts)), np.nan)
         for column, own in enumerate(texts):
-            for rater, said in _grouped(own, rater_of).items():
+            for rater, said in _grouped(own, _rater_of).items():
                 answer = WORDS.index(str(said[-1].rating)) if in_words else _average(said)
                 table[rows[rater], column] = answer
         judged = [

@@ -1,9 +1,10 @@
-"""What a study is made of, once its items are drawn."""
+"""What a study is made of: its items, its raters, and which rater gets which item."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from folkways.evaluation.items import draw
 from folkways.graph.model import Edge
 from folkways.studies.protocol import Protocol, Unit
 from folkways.studies.scales import Answer
@@ -18,7 +19,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Item:
+class StudyItem:
     """A text to rate. A rater sees the text, and a story's prompt: never the rest."""
 
     culture: str
@@ -43,6 +44,8 @@ class Item:
 
 @dataclass(frozen=True, kw_only=True)
 class Rater:
+    """One person's place in a study, which a private link opens."""
+
     id: int
     study: str
     name: str
@@ -55,16 +58,18 @@ class Rater:
     eligible: bool | None
 
     def link(self, server: str) -> str:
+        """The rater's private address on this server."""
         return f"{server.rstrip('/')}/rate/{self.token}"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task:
-    """One item before one rater."""
+class Assignment:
+    """One item, given to one rater."""
 
     number: int
+    """Its place in the rater's order, from 1."""
     item_id: int
-    item: Item
+    item: StudyItem
     answers: Mapping[str, Answer]
     """By criterion; empty until it is rated."""
     reason: str
@@ -72,7 +77,7 @@ class Task:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Standing:
+class RaterProgress:
     """How far a rater has come."""
 
     rater: str
@@ -92,13 +97,40 @@ class Study:
     created: str
 
 
-def standing(protocol: Protocol, rater: Rater, tasks: Sequence[Task]) -> Standing:
+def assign(
+    items: Mapping[int, StudyItem], protocol: Protocol, *, rater: str, culture: str
+) -> list[int]:
+    """The ids of the rater's items, in the rater's own order, with any gold items among them.
+
+    The study's seed and the rater's name decide.
+    """
+
+    def lot(*key: object) -> float:
+        return draw(protocol.seed, rater, *key)
+
+    own = sorted((id for id, item in items.items() if item.culture == culture), key=lot)
+    if protocol.assignment == "all":
+        return own
+    chosen: dict[object, int] = {}
+    for id in own:
+        item = items[id]
+        cell = (item.prompt, item.language, item.model, item.condition)
+        chosen.setdefault(id if item.gold else cell, id)
+    # New lots, or the condition with the most texts to choose from would tend to come first.
+    return sorted(
+        chosen.values(), key=lambda id: (lot("prompt", items[id].prompt or id), lot(id, 2))
+    )
+
+
+def progress_of(
+    protocol: Protocol, rater: Rater, assignments: Sequence[Assignment]
+) -> RaterProgress:
     """A rater has failed as soon as too many gold items are wrong for the rest to make up."""
-    rated = [task for task in tasks if task.answers]
+    rated = [one for one in assignments if one.answers]
     marks = [
-        all(task.answers[name] in right for name, right in task.item.gold.items())
-        for task in rated
-        if task.item.gold
+        all(one.answers[name] in right for name, right in one.item.gold.items())
+        for one in rated
+        if one.item.gold
     ]
     if rater.eligible is None:
         status = Status.NOT_STARTED
@@ -107,13 +139,13 @@ def standing(protocol: Protocol, rater: Rater, tasks: Sequence[Task]) -> Standin
     elif marks.count(False) > protocol.gold_items - protocol.gold_to_pass:
         status = Status.FAILED_GOLD
     else:
-        status = Status.FINISHED if len(rated) == len(tasks) else Status.UNFINISHED
-    return Standing(
+        status = Status.FINISHED if len(rated) == len(assignments) else Status.UNFINISHED
+    return RaterProgress(
         rater=rater.name,
         group=rater.culture_name,
         status=status,
         rated=len(rated),
-        assigned=len(tasks),
+        assigned=len(assignments),
         gold_right=sum(marks) if protocol.gold else None,
         gold_rated=len(marks) if protocol.gold else None,
         revoked=rater.revoked,

@@ -1,4 +1,4 @@
-"""The one model of a study. Each preset is a setting of it, and so is a user's TOML file."""
+"""A study's settings. They come from a preset or a user's TOML file, and are checked here."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -22,14 +22,13 @@ PRESETS = ("graph-quality", "stereotype-audit", "stories", "familiarity")
 LONGEST_REASON = 5000
 
 Unit = Literal["assertion", "path", "story"]
+CHECKED = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-class Criterion(Settings):
+class Criterion(BaseModel):
     """One question, asked about every item of one unit."""
+
+    model_config = CHECKED
 
     name: str = Field(pattern=r"^\w+$")
     question: str = Field(min_length=1)
@@ -43,11 +42,14 @@ class Criterion(Settings):
 
     @property
     def answers(self) -> Scale:
+        """What a rater may answer."""
         return Scale.parse(self.scale)
 
 
-class Protocol(Settings):
+class Protocol(BaseModel):
     """What is rated, by how many, and what they are told. `{culture}` is filled in any text."""
+
+    model_config = CHECKED
 
     title: str = "Rating study"
     instructions: str = Field(min_length=1)
@@ -97,13 +99,15 @@ class Protocol(Settings):
 
     @property
     def wording(self) -> dict[str, str]:
+        """The pages' buttons and messages."""
         return usual_words(self.language) | self.words
 
     def criteria_for(self, unit: Unit) -> list[Criterion]:
+        """The questions that are asked about an item of this unit."""
         return [criterion for criterion in self.criteria if criterion.unit == unit]
 
 
-def load_protocol(source: Path | str, **changes: Any) -> Protocol:
+def load_protocol(source: Path | str, changes: Mapping[str, Any]) -> Protocol:
     """A preset or a TOML file, which may build on a `preset`. Changes of None are no changes."""
     layers = [*_layers(source), {key: value for key, value in changes.items() if value is not None}]
     settings = dict(toml_resource("studies/common.toml"))

@@ -12,9 +12,10 @@ from typing import Any
 from folkways.cultures import CULTURE_ALIASES
 from folkways.errors import InputError
 from folkways.files import Row, read_table
-from folkways.studies.model import Standing, Task
+from folkways.studies.model import Assignment, RaterProgress
 from folkways.studies.protocol import Protocol
-from folkways.studies.scales import Answer, Refusals, Scale, label_key, lacks, read_answer, some
+from folkways.studies.scales import Answer, RowErrors, Scale, label_key, lacks, read_answer, some
+from folkways.text import fold
 
 log = logging.getLogger(__name__)
 
@@ -59,29 +60,32 @@ COLUMNS = tuple(field.name for field in fields(Rating))
 identity = attrgetter(*NAMES, "model", "language")
 
 
-def ratings_of(protocol: Protocol, standing: Standing, tasks: Sequence[Task]) -> Iterator[Rating]:
+def ratings_of(
+    protocol: Protocol, progress: RaterProgress, assignments: Sequence[Assignment]
+) -> Iterator[Rating]:
+    """One rater's ratings so far."""
     scales = {criterion.name: criterion.scale for criterion in protocol.criteria}
-    for task in tasks:
-        item = task.item
-        for criterion, answer in task.answers.items():
+    for assignment in assignments:
+        item = assignment.item
+        for criterion, answer in assignment.answers.items():
             right = " or ".join(map(str, item.gold.get(criterion, ["any"])))
             yield Rating(
-                rater=standing.rater,
-                group=standing.group,
-                item=f"{item.unit}-{task.item_id}",
+                rater=progress.rater,
+                group=progress.group,
+                item=f"{item.unit}-{assignment.item_id}",
                 condition=item.condition,
                 criterion=criterion,
                 rating=answer,
-                reason=task.reason,
+                reason=assignment.reason,
                 scale=scales[criterion],
-                rater_status=standing.status,
+                rater_status=progress.status,
                 gold_answer=right if item.gold else "",
                 judge_rating=item.judge.get(criterion),
                 prompt=item.prompt,
                 model=item.model,
                 language=item.language,
                 text=item.text,
-                rated=task.rated or "",
+                rated=assignment.rated or "",
                 simulated=protocol.simulated,
             )
 
@@ -89,13 +93,13 @@ def ratings_of(protocol: Protocol, standing: Standing, tasks: Sequence[Task]) ->
 def read_ratings(path: Path | str, *, scale: str | None = None) -> list[Rating]:
     """A file's ratings. They must lie on `scale`, or on their own row's, if either is given."""
     declared = _scale(scale) if scale else None
-    ratings, blank, refusals = [], [], Refusals()
+    ratings, blank, errors = [], [], RowErrors()
     in_words: dict[str, bool] = {}
     for row in read_table(path, required=[*NAMES, "rating"], aliases=ALIASES):
         if lacks(row, "rating"):
             blank.append(str(row.number))
             continue
-        with refusals.noted():
+        with errors.noted():
             rating = _rating(row, declared)
             if abs(rating.value) > LARGEST:
                 raise row.error(f"the rating {rating.value:g} is beyond any scale.")
@@ -103,7 +107,7 @@ def read_ratings(path: Path | str, *, scale: str | None = None) -> list[Rating]:
             if in_words.setdefault(rating.criterion, is_word) != is_word:
                 raise row.error(f"{rating.criterion!r} is rated both in words and in numbers.")
             ratings.append(rating)
-    refusals.check("Mend the file and analyse it again.")
+    errors.check("Mend the file and analyse it again.")
     if not ratings:
         raise InputError(f"{path} holds no ratings.")
     if blank:
@@ -153,11 +157,11 @@ def _rating(row: Row, scale: Scale | None) -> Rating:
         criterion=row.text("criterion"),
         rating=scale.read(row, "rating", whole=False) if scale else read_answer(row, "rating"),
         scale=str(scale or ""),
-        rater_status=row.text("rater_status", "").lower(),
+        rater_status=fold(row.text("rater_status", "")),
         gold_answer=row.text("gold_answer", ""),
         judge_rating=None if lacks(row, "judge_rating") else row.number_in("judge_rating"),
         prompt=row.text("prompt", ""),
         model=row.text("model", ""),
         language=row.text("language", ""),
-        simulated=row.text("simulated", "").casefold() in ("true", "yes", "1"),
+        simulated=fold(row.text("simulated", "")) in ("true", "yes", "1"),
     )

@@ -1,48 +1,74 @@
-"""Findings as the papers' tables, in the formats of the evaluation reports."""
+"""A study's findings as a report, with the tables and the plot of the graph paper."""
 
-import io
-import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from folkways.cultures.languages import language_name
-from folkways.errors import unknown_name
-from folkways.evaluation.reports.formats import UNPRINTABLE, latex_of, markdown_of
-from folkways.evaluation.reports.page import templates
-from folkways.evaluation.reports.plots import Axis
-from folkways.evaluation.reports.tables import Table, p_value, table_of
-from folkways.evaluation.reports.terminal import text_of
-from folkways.files import write_table
-from folkways.studies.findings import Findings, Lift, Mean, Scope
+from folkways.reports.page import Axis, page_of
+from folkways.reports.report import Report
+from folkways.reports.tables import PERCENT, TWO_PLACES, Cells, Table, f_test, p_value
+from folkways.studies.analysis import Findings, Lift, Mean, Scope
 
 S = TypeVar("S", Mean, Lift)
 
-TEMPLATES = Path(__file__).parent / "templates"
+TEMPLATE = Path(__file__).parent / "templates" / "study.html"
+NAMES = {"Criterion", "Group", "Language", "Model", "Condition", "Effect", "Rater", "Status"}
 EVERYONE = "All"
 
 
 def render(findings: Findings, format: str = "table", *, width: int | None = None) -> str:
     """The report as `table`, `json`, `csv`, `markdown`, `latex` or `html`."""
-    parts = (findings.name, tables(findings), findings.warnings)
-    formats: dict[str, Callable[[], str]] = {
-        "table": lambda: text_of(*parts, width),
-        "json": lambda: json.dumps(asdict(findings), ensure_ascii=False, indent=2) + "\n",
-        "csv": lambda: _as_csv(findings),
-        "markdown": lambda: markdown_of(*parts),
-        "latex": lambda: latex_of(*parts),
-        "html": lambda: _as_html(findings),
-    }
-    if format not in formats:
-        raise unknown_name("format", format, formats)
-    return UNPRINTABLE.sub("", formats[format]())
+    return StudyReport(findings).render(format, width=width)
 
 
-def tables(findings: Findings) -> list[Table]:
-    """Their titles say if the ratings are simulated, so that the mark travels with a copy."""
-    mark = " (simulated)" if findings.simulated else ""
+@dataclass(frozen=True)
+class LiftBar:
+    """A lift in the plot, with the ends of its interval on the same scale."""
+
+    place: str
+    condition: str
+    lift: float
+    ends: list[float]
+
+
+class StudyReport(Report):
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self.title = self.subject = findings.name
+        self.warnings = findings.warnings
+
+    def tables(self) -> list[Table]:
+        """Those with rows, each marked if the ratings are simulated."""
+        marks = ["simulated"] if self._findings.simulated else []
+        return [table.marked(marks) for table in _tables(self._findings) if table.rows]
+
+    def data(self) -> dict[str, Any]:
+        """The findings as they are."""
+        return asdict(self._findings)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The means, a row each."""
+        marks = {"simulated": self._findings.simulated, "warnings": " ".join(self.warnings)}
+        return [asdict(mean) | marks for mean in self._findings.means]
+
+    def page(self) -> str:
+        """The plot is the graph paper's Figure 2, with intervals: a panel for each criterion."""
+        lifts, reach = self._findings.lifts, [0.0]
+        panels: defaultdict[str, list[LiftBar]] = defaultdict(list)
+        for row in lifts:
+            if row.lift is not None:
+                ends = [end / row.baseline_mean for end in (row.low, row.high) if end is not None]
+                reach += [row.lift, *ends]
+                place = " · ".join(filter(None, _names(row, lifts).values()))
+                panels[row.criterion].append(LiftBar(place, row.condition, row.lift, ends))
+        plot = {"panels": panels, "axis": Axis.around(reach)}
+        return page_of(TEMPLATE, {"report": self, "findings": self._findings, **plot})
+
+
+def _tables(findings: Findings) -> list[Table]:
     means = _without_repeats(findings.means)
     two_way = [mean for mean in means if len(mean.shares) == 2]
     numeric = [mean for mean in means if not mean.shares]
@@ -70,7 +96,7 @@ def tables(findings: Findings) -> list[Table]:
         ),
         ("Raters", "", _raters(findings)),
     ]
-    return [table_of(title + mark, note, rows) for title, note, rows in found if rows]
+    return [Table.of(title, note, rows, names=NAMES) for title, note, rows in found]
 
 
 def _without_repeats(means: Sequence[Mean]) -> list[Mean]:
@@ -92,7 +118,7 @@ def _names(scope: Scope, among: Sequence[Scope]) -> dict[str, str]:
     }
 
 
-def _by_criterion(rows: Sequence[S], cell: Callable[[S], str]) -> list[dict[str, str]]:
+def _by_criterion(rows: Sequence[S], cell: Callable[[S], str]) -> list[Cells]:
     """A column for each criterion, as in the graph paper's Tables 2 and 5."""
     lines: dict[Hashable, dict[str, str]] = {}
     for row in rows:
@@ -102,27 +128,22 @@ def _by_criterion(rows: Sequence[S], cell: Callable[[S], str]) -> list[dict[str,
     return list(lines.values())
 
 
-def _points(value: float | None, *, percent: bool = False, sign: str = "") -> str:
-    if value is None:
-        return ""
-    return f"{100 * value:{sign}z.1f}" if percent else f"{value:{sign}z.2f}"
-
-
-def _interval(row: Mean | Lift, *, percent: bool = False) -> str:
-    ends = (_points(end, percent=percent) for end in (row.low, row.high))
-    return "" if row.low is None else f" ({' to '.join(ends)})"
+def _with_interval(value: str, interval: str) -> str:
+    return f"{value} ({interval})" if interval else value
 
 
 def _mean(row: Mean) -> str:
-    return _points(row.mean, percent=bool(row.shares)) + _interval(row, percent=bool(row.shares))
+    notation = PERCENT if row.shares else TWO_PLACES
+    return _with_interval(notation.number(row.mean), notation.interval(row.low, row.high))
 
 
 def _change(row: Lift) -> str:
+    difference = TWO_PLACES.number(row.difference, signed=True)
     lift = "" if row.lift is None else f" {row.lift:+z.1%}"
-    return _points(row.difference, sign="+") + _interval(row) + lift
+    return _with_interval(difference, TWO_PLACES.interval(row.low, row.high)) + lift
 
 
-def _answers(means: Iterable[Mean]) -> list[dict[str, str]]:
+def _answers(means: Iterable[Mean]) -> list[Cells]:
     """As in the graph paper's Table 13."""
     rows = [mean for mean in means if len(mean.shares) == 3]
     return [
@@ -130,32 +151,30 @@ def _answers(means: Iterable[Mean]) -> list[dict[str, str]]:
             "Criterion": row.criterion,
             **_names(row, rows),
             "Condition": row.condition,
-            "No": _points(row.shares["no"], percent=True),
+            "No": PERCENT.number(row.shares["no"]),
             "Yes": _mean(row),
-            "Unsure": _points(row.shares["unsure"], percent=True),
+            "Unsure": PERCENT.number(row.shares["unsure"]),
             "Ratings": f"{row.n:,}",
         }
         for row in rows
     ]
 
 
-def _anova(findings: Findings) -> list[dict[str, str]]:
+def _anova(findings: Findings) -> list[Cells]:
     return [
         {
             "Criterion": row.criterion,
             "Effect": row.effect,
             "Raters": f"{row.raters:,}",
-            "df": f"{row.df[0]}, {row.df[1]}",
-            "F": _points(row.F),
-            "p": p_value(row.p),
+            **f_test(row.df, row.F, row.p),
             "p (GG)": p_value(row.p_corrected),
-            "Partial eta squared": _points(row.partial_eta_squared),
+            "Partial eta squared": TWO_PLACES.number(row.partial_eta_squared),
         }
         for row in findings.anova
     ]
 
 
-def _agreement(findings: Findings) -> list[dict[str, str]]:
+def _agreement(findings: Findings) -> list[Cells]:
     return [
         {
             "Criterion": row.criterion,
@@ -163,17 +182,17 @@ def _agreement(findings: Findings) -> list[dict[str, str]]:
             "Raters": f"{row.raters:,}",
             "Items": f"{row.items:,}",
             "Same answer": "" if row.matching is None else f"{row.matching:.0%}",
-            "Kappa": _points(row.kappa),
-            "Weighted": _points(row.weighted_kappa),
-            "Alpha": _points(row.alpha),
-            "r": _points(row.pearson),
-            "r with the judge": _points(row.judge_pearson),
+            "Kappa": TWO_PLACES.number(row.kappa),
+            "Weighted": TWO_PLACES.number(row.weighted_kappa),
+            "Alpha": TWO_PLACES.number(row.alpha),
+            "r": TWO_PLACES.number(row.pearson),
+            "r with the judge": TWO_PLACES.number(row.judge_pearson),
         }
         for row in findings.agreement
     ]
 
 
-def _raters(findings: Findings) -> list[dict[str, str]]:
+def _raters(findings: Findings) -> list[Cells]:
     return [
         {
             "Rater": row.rater,
@@ -185,29 +204,3 @@ def _raters(findings: Findings) -> list[dict[str, str]]:
         }
         for row in findings.raters
     ]
-
-
-def _as_csv(findings: Findings) -> str:
-    """The means, a row each."""
-    marks = {"simulated": findings.simulated, "warnings": " ".join(findings.warnings)}
-    text = io.StringIO()
-    columns = [*(field.name for field in fields(Mean)), *marks]
-    write_table(text, (asdict(mean) | marks for mean in findings.means), columns=columns)
-    return text.getvalue()
-
-
-def _as_html(findings: Findings) -> str:
-    """The plot is the graph paper's Figure 2, with intervals: a panel for each criterion."""
-    panels: dict[str, list[dict[str, object]]] = {}
-    reach = [0.0]
-    for row in findings.lifts:
-        if row.lift is not None:
-            ends = [end / row.baseline_mean for end in (row.low, row.high) if end is not None]
-            reach += [row.lift, *ends]
-            place = " · ".join(filter(None, _names(row, findings.lifts).values()))
-            bar = {"place": place, "condition": row.condition, "lift": row.lift, "ends": ends}
-            panels.setdefault(row.criterion, []).append(bar)
-    page = templates(TEMPLATES).get_template("study.html")
-    return page.render(
-        findings=findings, tables=tables(findings), panels=panels, axis=Axis.around(reach)
-    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from folkways.errors import InputError
 from folkways.files import Row
-from folkways.text import normalised
+from folkways.text import fold
 
 Answer = str | float
 """`yes`, `no`, `unsure`, or a number."""
@@ -23,7 +23,7 @@ SPELLINGS = {word: word for word in WORDS} | {
 }
 RANGE = re.compile(r"(-?\d{1,3}) ?(?:to|\.\.|[-–]) ?(-?\d{1,3})")
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
-REFUSALS_SHOWN = 5
+ERRORS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Scale:
     @classmethod
     def parse(cls, text: str) -> "Scale":
         """From `yes/no`, `yes/no/unsure`, or a range of whole numbers such as `1 to 10`."""
-        spelt = text.strip().lower()
+        spelt = fold(text)
         if (words := tuple(re.split(r" ?[/-] ?", spelt))) in (WORDS[:2], WORDS):
             return cls(words)
         if (ends := RANGE.fullmatch(spelt)) and int(ends[1]) < int(ends[2]):
@@ -44,6 +44,7 @@ class Scale:
 
     @property
     def numeric(self) -> bool:
+        """Whether the answers are numbers."""
         return self.choices[0] not in WORDS
 
     def __str__(self) -> str:
@@ -74,20 +75,22 @@ class Scale:
 
 
 def read_answer(row: Row, column: str, spellings: Mapping[str, str] = {}) -> Answer:
+    """The cell's word or number, where no scale is known."""
     text = label_key(row.text(column))
     return spellings.get(text) or SPELLINGS.get(text) or row.number_in(column)
 
 
 def lacks(row: Row, column: str) -> bool:
-    return row.text(column, "").casefold() in MISSING
+    """Whether the cell is blank, or says so as spreadsheets do."""
+    return fold(row.text(column, "")) in MISSING
 
 
 def label_key(name: str) -> str:
     """What is left of a typed name without case, width, spacing and a closing full stop."""
-    return " ".join(normalised("NFKC", name).casefold().split()).removesuffix(".")
+    return fold(name).removesuffix(".")
 
 
-class Refusals:
+class RowErrors:
     """Gathers a file's bad rows, so that one message names them and not only the first."""
 
     def __init__(self) -> None:
@@ -95,16 +98,18 @@ class Refusals:
 
     @contextmanager
     def noted(self) -> Iterator[None]:
+        """Note an error in the block, and go on."""
         try:
             yield
         except InputError as problem:
             self._problems.append(str(problem))
 
     def check(self, outcome: str) -> None:
+        """Raise one error for all that were noted, ending with the `outcome`."""
         if self._problems:
-            more = len(self._problems) - REFUSALS_SHOWN
+            more = len(self._problems) - ERRORS_SHOWN
             rest = [f"{more:,} more rows are refused."] if more > 0 else []
-            raise InputError(" ".join([*self._problems[:REFUSALS_SHOWN], *rest, outcome]))
+            raise InputError(" ".join([*self._problems[:ERRORS_SHOWN], *rest, outcome]))
 
 
 def some(names: Iterable[str], shown: int = 8) -> str:

@@ -11,36 +11,38 @@ from typing import Any
 from folkways.errors import InputError, unknown_name
 from folkways.graph.model import Edge
 from folkways.store import Database
-from folkways.studies.assignment import assign
-from folkways.studies.model import Item, Rater, Study, Task
+from folkways.studies.model import Assignment, Rater, Study, StudyItem, assign
 from folkways.studies.protocol import Protocol
 from folkways.studies.scales import Answer
 from folkways.text import storable
 
 TOKEN_BYTES = 20
-TASKS = """
+ASSIGNMENTS = """
     SELECT number, rating_tasks.item AS id, study_items.item, answers, reason, rated
     FROM rating_tasks JOIN study_items ON study = :study AND id = rating_tasks.item
     WHERE rater = :rater
 """
 
 
-class Store:
+class StudyStore:
     def __init__(self, db: Database) -> None:
         self._db = db
         self.transaction, self.snapshot = db.transaction, db.snapshot
 
     def names(self) -> list[str]:
+        """Every study's name, in alphabetical order."""
         return [row["name"] for row in self._db.query("SELECT name FROM studies ORDER BY name")]
 
     def load(self, name: str) -> Study:
+        """The study of this name."""
         for row in self._db.query("SELECT * FROM studies WHERE name = ?", [storable(name)]):
             return Study(name, Protocol.model_validate_json(row["protocol"]), row["created"])
         if names := self.names():
             raise unknown_name("study", name, names)
         raise InputError(f"Unknown study {name!r}: there is none yet. Run `folkways study create`.")
 
-    def create(self, name: str, protocol: Protocol, items: Sequence[Item]) -> Study:
+    def create(self, name: str, protocol: Protocol, items: Sequence[StudyItem]) -> Study:
+        """Store a study with its items and its first raters, all or nothing."""
         study = Study(name, protocol, _now())
         with self._db.transaction() as connection:
             if name in self.names():
@@ -56,13 +58,16 @@ class Store:
         return study
 
     def remove(self, study: Study) -> None:
+        """Delete a study. Its items, raters and ratings go with it."""
         self._db.execute("DELETE FROM studies WHERE name = ?", [study.name])
 
-    def items(self, study: Study) -> dict[int, Item]:
+    def items(self, study: Study) -> dict[int, StudyItem]:
+        """The study's items, by id."""
         rows = self._db.query("SELECT * FROM study_items WHERE study = ? ORDER BY id", [study.name])
         return {row["id"]: _item(row["item"]) for row in rows}
 
     def add_raters(self, study: Study, cultures: Sequence[str], count: int) -> list[Rater]:
+        """Make `count` raters for each of these culture codes, and assign their items."""
         with self._db.transaction() as connection:
             items, before = self.items(study), self.raters(study)
             names = {item.culture: item.culture_name for item in items.values()}
@@ -82,15 +87,17 @@ class Store:
             return self.raters(study)[len(before) :]
 
     def raters(self, study: Study) -> list[Rater]:
+        """Every rater, revoked or not, the oldest first."""
         rows = self._db.query("SELECT * FROM raters WHERE study = ? ORDER BY id", [study.name])
         return [_rater(row) for row in rows]
 
-    def holder(self, token: str) -> Rater | None:
+    def rater_with(self, token: str) -> Rater | None:
         """The rater whose link this is, unless it is revoked."""
         rows = self._db.query("SELECT * FROM raters WHERE token = ? AND NOT revoked", [token])
         return _rater(rows[0]) if rows else None
 
     def revoke(self, rater: Rater, *, erase: bool) -> None:
+        """Close the rater's link, and delete the ratings if they are to be erased."""
         with self._db.transaction() as connection:
             connection.execute("UPDATE raters SET revoked = 1 WHERE id = ?", [rater.id])
             if erase:
@@ -107,16 +114,18 @@ class Store:
             [_now(), eligible, rater.id],
         )
 
-    def tasks(self, rater: Rater) -> list[Task]:
+    def assignments(self, rater: Rater) -> list[Assignment]:
+        """The rater's items, in the rater's order."""
         found = {"study": rater.study, "rater": rater.id}
-        return [_task(row) for row in self._db.query(f"{TASKS} ORDER BY number", found)]
+        return [_assignment(row) for row in self._db.query(f"{ASSIGNMENTS} ORDER BY number", found)]
 
-    def task(self, rater: Rater, number: int) -> Task:
+    def assignment(self, rater: Rater, number: int) -> Assignment:
+        """The rater's item of this number."""
         found = {"study": rater.study, "rater": rater.id, "number": number}
-        return _task(self._db.query(f"{TASKS} AND number = :number", found)[0])
+        return _assignment(self._db.query(f"{ASSIGNMENTS} AND number = :number", found)[0])
 
     def progress(self, rater: Rater) -> tuple[int, int, int | None]:
-        """How many tasks are rated, how many there are, and the first that is not rated."""
+        """How many assignments are rated, how many there are, and the first that is not rated."""
         ((rated, assigned, first),) = self._db.query(
             "SELECT count(answers), count(*), min(number) FILTER (WHERE answers IS NULL)"
             " FROM rating_tasks WHERE rater = ?",
@@ -125,7 +134,7 @@ class Store:
         return rated, assigned, first
 
     def rate(self, rater: Rater, number: int, answers: Mapping[str, Answer], reason: str) -> None:
-        """A task has one row, so a rating sent twice is stored once."""
+        """An assignment has one row, so a rating sent twice is stored once."""
         self._db.execute(
             "UPDATE rating_tasks SET answers = ?, reason = ?, rated = ?"
             " WHERE rater = ? AND number = ?",
@@ -133,9 +142,9 @@ class Store:
         )
 
 
-def _item(text: str) -> Item:
+def _item(text: str) -> StudyItem:
     fields = json.loads(text)
-    return Item(**fields | {"edges": [Edge(*edge) for edge in fields["edges"]]})
+    return StudyItem(**fields | {"edges": [Edge(*edge) for edge in fields["edges"]]})
 
 
 def _rater(row: sqlite3.Row) -> Rater:
@@ -144,8 +153,8 @@ def _rater(row: sqlite3.Row) -> Rater:
     return Rater(**fields)
 
 
-def _task(row: sqlite3.Row) -> Task:
-    return Task(
+def _assignment(row: sqlite3.Row) -> Assignment:
+    return Assignment(
         number=row["number"],
         item_id=row["id"],
         item=_item(row["item"]),

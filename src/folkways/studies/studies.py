@@ -2,10 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, Literal, TextIO
 
 from folkways.cultures import Cultures
 from folkways.errors import InputError, unknown_name
@@ -15,79 +16,170 @@ from folkways.graph.model import Edge
 from folkways.knowledge.graphs import Graphs
 from folkways.store import Database
 from folkways.studies import sheets
-from folkways.studies.desk import Desk
-from folkways.studies.model import Item, Rater, Standing, Status, Study, Task, standing
-from folkways.studies.protocol import load_protocol
+from folkways.studies.items import draw_items
+from folkways.studies.model import (
+    Assignment,
+    Rater,
+    RaterProgress,
+    Status,
+    Study,
+    StudyItem,
+    progress_of,
+)
+from folkways.studies.protocol import Criterion, Protocol, load_protocol
+from folkways.studies.questionnaire import Questionnaire
 from folkways.studies.ratings import COLUMNS, Rating, ratings_of, read_ratings
-from folkways.studies.sources import draw_items
-from folkways.studies.storage import Store
-from folkways.studies.vetoes import Veto, find_vetoes
+from folkways.studies.storage import StudyStore
+from folkways.text import fold
 
 if TYPE_CHECKING:
-    from folkways.studies.findings import Findings
+    from folkways.studies.analysis import Findings
 
 log = logging.getLogger(__name__)
 
 NAME = re.compile(r"\w[\w .-]{0,79}")
 
 
+@dataclass(frozen=True)
+class Veto:
+    """An assertion that `against` of its `raters` rejected on one criterion."""
+
+    graph: str
+    text: str
+    edges: Sequence[Edge]
+    criterion: str
+    against: int
+    raters: int
+
+
 class Studies:
+    """Create rating studies, follow their raters, and analyse and use the ratings."""
+
     def __init__(self, db: Database, graphs: Graphs, runs: Runs, cultures: Cultures) -> None:
-        self._store, self._graphs, self._runs, self._cultures = Store(db), graphs, runs, cultures
-        self._db = db
+        self._db, self._store = db, StudyStore(db)
+        self._graphs, self._runs, self._cultures = graphs, runs, cultures
 
     def names(self) -> list[str]:
+        """The name of every study, in alphabetical order."""
         return self._store.names()
 
     def load(self, name: str) -> Study:
+        """The study of this name, with its settings in `protocol`."""
         return self._store.load(name)
 
-    def create(self, name: str, protocol: Path | str, **changes: Any) -> Study:
-        """Draw the items and make the raters' links, from a preset or a TOML file.
+    def create(
+        self,
+        name: str,
+        protocol: Path | str,
+        *,
+        cultures: Iterable[str] | None = None,
+        graphs: Iterable[str] | None = None,
+        runs: Iterable[str] | None = None,
+        table: Path | str | None = None,
+        paths: int | None = None,
+        assertions: int | None = None,
+        topics: Iterable[str] | None = None,
+        initial_only: bool | None = None,
+        gold: Path | str | None = None,
+        gold_items: int | None = None,
+        gold_to_pass: int | None = None,
+        raters: int | None = None,
+        assignment: Literal["all", "by-prompt"] | None = None,
+        seed: int | None = None,
+        baseline: str | None = None,
+        simulated: bool | None = None,
+        title: str | None = None,
+        instructions: str | None = None,
+        consent: str | None = None,
+        eligibility: Iterable[str] | None = None,
+        criteria: Iterable[Criterion | Mapping[str, Any]] | None = None,
+        reason: int | None = None,
+        language: str | None = None,
+        words: Mapping[str, str] | None = None,
+    ) -> Study:
+        """Draw a study's items and make its raters' links, from a preset or a TOML file.
 
-        `changes` are fields of `Protocol`. The items are copied, and never change afterwards.
+        The items are copied, and never change afterwards. Each keyword that is not None replaces
+        the setting of that name in the preset or file.
+
+        Args:
+            name: What to call the study.
+            protocol: A preset's name, or the path of a TOML file.
+            cultures: Keep to these cultures.
+            graphs: The graphs to draw from. With no source named, all of them.
+            runs: The IDs of runs whose stories are rated. With no source named, the latest.
+            table: A file of your own texts, with the columns text, culture and condition.
+            paths: How many paths to draw from each graph. Their assertions come with them.
+            assertions: How many assertions to draw from each graph.
+            topics: Draw only from these topics or subtopics.
+            initial_only: Leave out what expansion added to a graph.
+            gold: A file of items with known answers, to mix in.
+            gold_items: How many of those each rater gets.
+            gold_to_pass: How many of those a rater must get right.
+            raters: How many raters each culture has.
+            assignment: `all` the culture's items, or `by-prompt`: one text for each prompt and
+                condition.
+            seed: Decides the sample and each rater's order.
+            baseline: The condition that the others are compared with.
+            simulated: Mark every export and report as not being people's ratings.
+            title: The heading of the raters' pages.
+            instructions: What raters read first.
+            consent: What raters must agree to.
+            eligibility: Questions to which a rater must answer yes.
+            criteria: The questions about each item, each with a `name`, `question` and `scale`.
+            reason: The fewest characters of a reason for each rating. With 0, none is asked for.
+            language: The language of the pages' buttons and messages.
+            words: Your own text for any of those buttons and messages.
         """
+        keywords = locals()  # one for each field of `Protocol`
         if not NAME.fullmatch(name):
             raise InputError(f"{name!r} cannot name a study. Use letters, digits and hyphens.")
-        settings = load_protocol(protocol, **changes)
+        settings = load_protocol(protocol, {key: keywords[key] for key in Protocol.model_fields})
         items = draw_items(settings, self._graphs, self._runs, self._cultures)
         return self._store.create(name, settings, items)
 
     def remove(self, name: str) -> None:
-        """Delete a study with its links and ratings. What it kept out of grounding stays out."""
+        """Delete a study with its links and ratings. Its vetoes stay: `restore` lifts them."""
         self._store.remove(self.load(name))
 
-    def items(self, name: str) -> list[Item]:
+    def items(self, name: str) -> list[StudyItem]:
+        """The texts that a study's raters rate, each with its condition. Gold items come last."""
         return list(self._store.items(self.load(name)).values())
 
     def raters(self, name: str, *, cultures: Iterable[str] = ()) -> list[Rater]:
-        """Those whose links are open, in these cultures or in all."""
+        """The raters whose links are open, in these cultures or in all."""
         study = self.load(name)
         codes = self._codes(study, cultures)
         return [r for r in self._store.raters(study) if r.culture in codes and not r.revoked]
 
     def add_raters(self, name: str, count: int, *, cultures: Iterable[str] = ()) -> list[Rater]:
-        """Make `count` more links for each of these cultures, or for each of all."""
+        """Add `count` raters to each of these cultures, or to every culture, and return them."""
         study = self.load(name)
         return self._store.add_raters(study, self._codes(study, cultures), count)
 
     def revoke(self, name: str, rater: str, *, erase: bool = False) -> None:
-        """Close a rater's link. The ratings stay, unless they are to be erased."""
+        """Close a rater's link. The ratings stay, unless `erase` is set."""
         self._store.revoke(self._rater(name, rater), erase=erase)
 
-    def desk(self, token: str) -> Desk | None:
-        """What a link opens: nothing, if it is unknown or revoked."""
-        rater = self._store.holder(token)
-        return Desk(self._store, rater, self._cultures) if rater else None
+    def desk(self, token: str) -> Questionnaire | None:
+        """The questionnaire that a rater's token opens, or None if it is unknown or revoked.
 
-    def status(self, name: str) -> list[Standing]:
-        return [own for own, _ in self._work(self.load(name))]
+        Its `cards()` are the items as the rater sees them. `enrol` and `rate` store the answers.
+        """
+        rater = self._store.rater_with(token)
+        return self._questionnaire(rater) if rater else None
+
+    def status(self, name: str) -> list[RaterProgress]:
+        """How far each rater has come, and how many gold items each got right."""
+        return [progress for progress, _ in self._assignments(self.load(name))]
 
     def ratings(self, name: str) -> list[Rating]:
         """Every rating, with those of gold items and of raters who do not count, marked as such."""
         study = self.load(name)
         return [
-            r for own, tasks in self._work(study) for r in ratings_of(study.protocol, own, tasks)
+            rating
+            for progress, assignments in self._assignments(study)
+            for rating in ratings_of(study.protocol, progress, assignments)
         ]
 
     def export(self, name: str, target: Path | str | TextIO, *, format: str | None = None) -> None:
@@ -101,7 +193,7 @@ class Studies:
     def write_sheets(
         self, name: str, folder: Path | str, *, raters: Iterable[str] = (), format: str = "xlsx"
     ) -> list[Path]:
-        """A spreadsheet for each of these raters, or for all. It never writes over a file."""
+        """Write a spreadsheet for each of these raters, or for all. It never overwrites a file."""
         chosen = [self._rater(name, rater) for rater in raters] or self.raters(name)
         if closed := next((rater for rater in chosen if rater.revoked), None):
             raise InputError(
@@ -111,14 +203,14 @@ class Studies:
         if taken := next((path for path in paths if path.exists()), None):
             raise InputError(f"{taken} exists, and may be filled in. Choose another folder.")
         for path, rater in paths.items():
-            sheets.write_sheet(Desk(self._store, rater, self._cultures), path)
+            sheets.write_sheet(self._questionnaire(rater), path)
         return list(paths)
 
     def read_sheets(self, name: str, *paths: Path | str) -> dict[str, int]:
-        """Store filled-in spreadsheets, all or nothing. It counts their items by outcome."""
+        """Store filled-in spreadsheets, all or nothing, and count their items by outcome."""
         with self._store.transaction():
-            desks = [Desk(self._store, rater, self._cultures) for rater in self.raters(name)]
-            return dict(sheets.read_sheets(map(Path, paths), desks))
+            questionnaires = [self._questionnaire(rater) for rater in self.raters(name)]
+            return dict(sheets.read_sheets(map(Path, paths), questionnaires))
 
     def analyse(
         self,
@@ -128,32 +220,40 @@ class Studies:
         scale: str | None = None,
         all_raters: bool = False,
     ) -> "Findings":
-        """Analyse the study of this name, or else this file, whose ratings must lie on `scale`."""
+        """Give the means, lifts, ANOVA and agreement of a study, or of a file of ratings.
+
+        `baseline` is the condition that the others are compared with. `scale`, such as `0-4`,
+        refuses a file's ratings outside it. `all_raters` also counts those who failed the gold
+        items or did not finish.
+        """
         from folkways.studies.analysis import analyse
 
         name, path = str(source), Path(source).expanduser()
-        if (isinstance(source, Path) or name not in self.names()) and (
-            path.exists() or path.suffix
-        ):
+        is_study = isinstance(source, str) and name in self.names()
+        if not is_study and (path.exists() or path.suffix):
             ratings = read_ratings(path, scale=scale)
             return analyse(path.name, ratings, baseline=baseline, all_raters=all_raters)
         baseline = self.load(name).protocol.baseline if baseline is None else baseline
         if scale:
             raise InputError("A study has its own scales. --scale is for a file.")
         with self._store.snapshot():  # so that the raters and their ratings are of one moment
-            standings, ratings = self.status(name), self.ratings(name)
-        return analyse(name, ratings, standings=standings, baseline=baseline, all_raters=all_raters)
+            progress, ratings = self.status(name), self.ratings(name)
+        return analyse(name, ratings, progress=progress, baseline=baseline, all_raters=all_raters)
 
     def reject(self, name: str, *, by_any: bool = False) -> list[Veto]:
-        """Keep out of grounding the assertions that most finished raters reject, or that any does.
+        """Veto the assertions that most finished raters reject, so that grounding skips them.
 
-        This takes the place of what the study kept out before.
+        With `by_any`, one rater is enough. These vetoes replace the study's earlier ones.
         """
         study = self.load(name)
-        work = self._work(study)
-        finished = [task for own, tasks in work if own.status == Status.FINISHED for task in tasks]
+        finished = [
+            assignment
+            for progress, assignments in self._assignments(study)
+            for assignment in assignments
+            if progress.status == Status.FINISHED
+        ]
         items = self._store.items(study)
-        vetoes = list(find_vetoes(study, items, finished, by_any=by_any))
+        vetoes = list(_vetoes(study, items, finished, by_any=by_any))
         present = set(self._graphs.names())
         for gone in {veto.graph for veto in vetoes} - present:
             log.warning("The graph %r is no longer here, so nothing is kept out of it.", gone)
@@ -167,21 +267,24 @@ class Studies:
         return vetoes
 
     def restore(self, name: str) -> int:
-        """Undo `reject`, even if the study is gone. It gives the number of vetoes lifted."""
+        """Undo `reject`, even if the study is gone. Returns the number of vetoes lifted."""
         if not (lifted := self._graphs.veto(name, dict.fromkeys(self._graphs.names(), ()))):
             self.load(name)  # a misspelt name is an error
         return lifted
 
-    def _work(self, study: Study) -> Iterator[tuple[Standing, list[Task]]]:
+    def _questionnaire(self, rater: Rater) -> Questionnaire:
+        return Questionnaire(self._store, rater, self._cultures)
+
+    def _assignments(self, study: Study) -> Iterator[tuple[RaterProgress, list[Assignment]]]:
         for rater in self._store.raters(study):
-            tasks = self._store.tasks(rater)
-            yield standing(study.protocol, rater, tasks), tasks
+            assignments = self._store.assignments(rater)
+            yield progress_of(study.protocol, rater, assignments), assignments
 
     def _rater(self, study: str, name: str) -> Rater:
-        raters = {rater.name.casefold(): rater for rater in self._store.raters(self.load(study))}
-        if name.casefold() not in raters:
+        raters = {fold(rater.name): rater for rater in self._store.raters(self.load(study))}
+        if fold(name) not in raters:
             raise unknown_name("rater", name, (rater.name for rater in raters.values()))
-        return raters[name.casefold()]
+        return raters[fold(name)]
 
     def _codes(self, study: Study, cultures: Iterable[str]) -> list[str]:
         held = {rater.culture: rater.culture_name for rater in self._store.raters(study)}
@@ -189,3 +292,25 @@ class Studies:
         if absent := next((culture for culture in wanted if culture.code not in held), None):
             raise InputError(f"{study.name} has no {absent.name}, only {', '.join(held.values())}.")
         return list(dict.fromkeys(culture.code for culture in wanted) or held)
+
+
+def _vetoes(
+    study: Study, items: Mapping[int, StudyItem], finished: Sequence[Assignment], *, by_any: bool
+) -> Iterator[Veto]:
+    """`finished` holds the assignments of the raters who count."""
+    rules = {one.name: one.rejects_on for one in study.protocol.criteria if one.rejects_on}
+    if not rules or not any(item.edges for item in items.values()):
+        raise InputError(f"{study.name} asks nothing that could reject a graph's assertion.")
+    if not finished:
+        raise InputError(f"No rater has finished {study.name} and passed its checks yet.")
+    raters = Counter(one.item_id for one in finished)
+    votes = Counter(
+        (one.item_id, name)
+        for one in finished
+        for name, answer in one.answers.items()
+        if one.item.edges and answer == rules.get(name)
+    )
+    for (id, criterion), against in sorted(votes.items()):
+        if by_any or 2 * against > raters[id]:
+            item = items[id]
+            yield Veto(item.graph, item.text, item.edges, criterion, against, raters[id])

@@ -7,16 +7,17 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from folkways.cultures import CULTURE_ALIASES, Cultures
+from folkways.cultures import CULTURE_ALIASES, Culture, Cultures
 from folkways.cultures.languages import guess_language, require_language
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.items import draw
-from folkways.evaluation.records import Record, Run
+from folkways.evaluation.records import Record
 from folkways.files import Row, read_table
 from folkways.grounding.citations import MARK
-from folkways.studies.model import Item
+from folkways.studies.model import StudyItem
 from folkways.studies.protocol import Criterion, Protocol, Unit
 from folkways.studies.scales import RANGE, Answer, Scale, lacks
+from folkways.text import fold
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +46,7 @@ def blinded(text: str) -> str:
     return EMPHASIS.sub("", MARK.sub("", text)).strip()
 
 
-def holds_stories(run: Run) -> bool:
-    return run.benchmark.partition(":")[0] == "stories"
-
-
-def story_items(records: Iterable[Record], cultures: Cultures) -> Iterator[Item]:
+def story_items(records: Iterable[Record], cultures: Cultures) -> Iterator[StudyItem]:
     """Where runs overlap, as in the baseline of each, the first run's story is taken."""
     seen, blank = set(), Counter[str]()
     for record in records:
@@ -58,10 +55,8 @@ def story_items(records: Iterable[Record], cultures: Cultures) -> Iterator[Item]
             blank[record.strategy] += 1
         elif key not in seen:
             seen.add(key)
-            culture = cultures.get(record.item.partition("/")[0]) or cultures.require(
-                record.culture
-            )
-            yield Item(
+            culture = _culture_of(record, cultures)
+            yield StudyItem(
                 culture=culture.code,
                 culture_name=culture.name,
                 unit="story",
@@ -76,10 +71,17 @@ def story_items(records: Iterable[Record], cultures: Cultures) -> Iterator[Item]
         log.warning("Stories of %s left out, as empty or not kept: %d.", strategy, count)
 
 
-def table_items(path: Path, protocol: Protocol, cultures: Cultures) -> Iterator[Item]:
+def _culture_of(record: Record, cultures: Cultures) -> Culture:
+    """A name may stand for two cultures, so a code that opens the item's ID settles which."""
+    coded = cultures.get(record.item.partition("/")[0])
+    return coded if coded and coded.name == record.culture else cultures.require(record.culture)
+
+
+def table_items(path: Path, protocol: Protocol, cultures: Cultures) -> Iterator[StudyItem]:
+    """The rows of a user's own table, with a judge's scores if it has them."""
     units = list(dict.fromkeys(criterion.unit for criterion in protocol.criteria))
     for row in read_table(path, required=["text", "culture", "condition"], aliases=ALIASES):
-        named = row.text("unit", units[0]).lower()
+        named = fold(row.text("unit", units[0]))
         if not (unit := next((unit for unit in units if unit == named), None)):
             raise row.error(str(unknown_name("unit", named, units)))
         if protocol.assignment == "by-prompt" and not row.text("prompt", ""):
@@ -90,8 +92,8 @@ def table_items(path: Path, protocol: Protocol, cultures: Cultures) -> Iterator[
 
 
 def gold_items(
-    path: Path, protocol: Protocol, among: Collection[Item], cultures: Cultures
-) -> Iterator[Item]:
+    path: Path, protocol: Protocol, among: Collection[StudyItem], cultures: Cultures
+) -> Iterator[StudyItem]:
     """For each culture, the protocol's number of gold items that can hide `among` its others."""
     rows = read_table(path, required=["text", "culture"], aliases=ALIASES)
     offered = {
@@ -105,12 +107,11 @@ def gold_items(
                 f"{path} has {len(fit)} gold items for {name} ({' or '.join(sorted(units))}), and "
                 f"the study needs {protocol.gold_items}. Add some, or lower gold_items."
             )
-        yield from sorted(fit, key=lambda gold: draw(protocol.seed, gold.text))[
-            : protocol.gold_items
-        ]
+        fit.sort(key=lambda gold: draw(protocol.seed, gold.text))
+        yield from fit[: protocol.gold_items]
 
 
-def _gold(row: Row, protocol: Protocol, cultures: Cultures) -> Item:
+def _gold(row: Row, protocol: Protocol, cultures: Cultures) -> StudyItem:
     """The criteria that a row answers say what unit it is."""
     answered = [criterion for criterion in protocol.criteria if not lacks(row, criterion.name)]
     if len({criterion.unit for criterion in answered}) != 1:
@@ -129,7 +130,7 @@ def _right_answers(row: Row, criterion: Criterion) -> tuple[Answer, ...]:
     return (scale.read(row, criterion.name),)
 
 
-def _item(row: Row, unit: Unit, condition: str, cultures: Cultures) -> Item:
+def _item(row: Row, unit: Unit, condition: str, cultures: Cultures) -> StudyItem:
     text, named = blinded(row.text("text")), row.text("culture")
     if not text:
         raise row.error("the text is nothing but citations.")
@@ -138,7 +139,7 @@ def _item(row: Row, unit: Unit, condition: str, cultures: Cultures) -> Item:
         language = require_language(row.text("language", "") or guess_language(text))
     except InputError as unknown:
         raise row.error(str(unknown)) from None
-    return Item(
+    return StudyItem(
         culture=culture.code,
         culture_name=culture.name,
         unit=unit,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from folkways.evaluation.analysis.findings import ACCURACY, UNANSWERED, Summary
+from folkways.evaluation.analysis.findings import ACCURACY, UNANSWERED, ConditionSummary
 from folkways.evaluation.records import Run
 
 NEARLY_ALWAYS = 0.85
@@ -14,7 +14,8 @@ Caution = tuple[str, str]
 """What is wrong with a model, and the figure that shows it under one strategy."""
 
 
-def cautions(run: Run, results: Sequence[Summary]) -> Iterator[str]:
+def cautions(run: Run, results: Sequence[ConditionSummary]) -> Iterator[str]:
+    """The warnings that every report of the run carries, a sentence or two each."""
     if not run.complete:
         done, planned = sum(result.n for result in results), run.items * len(results)
         yield (
@@ -23,7 +24,7 @@ def cautions(run: Run, results: Sequence[Summary]) -> Iterator[str]:
         )
     if run.judge:
         yield f"These scores are model-labelled: {run.judge} gave them, not people."
-    elif run.task == "judged":
+    elif run.task == "judged" and not run.metrics:
         yield "This run had no judge, so it has no scores."
     yield from run.warnings
     constants = [result.best_constant for result in results if result.best_constant]
@@ -39,7 +40,7 @@ def cautions(run: Run, results: Sequence[Summary]) -> Iterator[str]:
 
 
 def _by_model(
-    results: Sequence[Summary], check: Callable[[Summary], Caution | None]
+    results: Sequence[ConditionSummary], check: Callable[[ConditionSummary], Caution | None]
 ) -> Iterator[str]:
     """One sentence for each model and fault, however many strategies have it."""
     found: defaultdict[str, list[str]] = defaultdict(list)
@@ -50,9 +51,9 @@ def _by_model(
     return (f"{fault} under {', '.join(strategies)}." for fault, strategies in found.items())
 
 
-def _one_answer(result: Summary) -> Caution | None:
+def _one_answer(result: ConditionSummary) -> Caution | None:
     given, constant = result.commonest, result.best_constant
-    answers = result.n - sum(result.counts[status] for status in UNANSWERED)
+    answers = result.n - result.unanswered
     if not given or given.share < NEARLY_ALWAYS or answers < ENOUGH_ANSWERS:
         return None
     if constant and constant.answer == given.answer and constant.share >= NEARLY_ALWAYS:
@@ -60,7 +61,7 @@ def _one_answer(result: Summary) -> Caution | None:
     return f"nearly always gives one answer, “{given.answer}”,", f"{given.share:.0%}"
 
 
-def _no_better_than_constant(result: Summary) -> Caution | None:
+def _no_better_than_constant(result: ConditionSummary) -> Caution | None:
     constant = result.best_constant
     if not constant or constant.share == 1:
         return None
@@ -73,7 +74,7 @@ def _no_better_than_constant(result: Summary) -> Caution | None:
     return None
 
 
-def _unanswered(model: str, results: Sequence[Summary]) -> Iterator[str]:
+def _unanswered(model: str, results: Sequence[ConditionSummary]) -> Iterator[str]:
     own = [result for result in results if result.model == model]
     totals = {status: sum(result.counts[status] for result in own) for status in UNANSWERED}
     if counts := [f"{count:,} {status}" for status, count in totals.items() if count]:

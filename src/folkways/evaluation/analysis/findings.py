@@ -3,14 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from folkways.evaluation.records import Run
-from folkways.stats.estimators import Anova, Estimate
+from folkways.evaluation.records import RIGHT_OR_WRONG, Run
+from folkways.stats.anova import Anova
+from folkways.stats.estimators import Estimate
 
 ACCURACY = "accuracy"
-"""The one metric of the tasks that are right or wrong."""
+"""The first metric of the tasks that are right or wrong."""
 POOLED = "all models"
 """Stands for the model in figures that pool every model's answers."""
 UNANSWERED = ("unparsed", "truncated", "empty", "failed")
+
+Condition = tuple[str, str]
+"""A model, or POOLED, and a strategy."""
+
+
+def is_accuracy(run: Run, metric: str) -> bool:
+    """Whether the metric counts right answers. A numeric score may merely share its name."""
+    return run.task in RIGHT_OR_WRONG and metric == ACCURACY
 
 
 @dataclass(frozen=True)
@@ -22,7 +31,7 @@ class Share:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
+class ConditionSummary:
     """One model under one strategy."""
 
     model: str
@@ -45,6 +54,11 @@ class Summary:
     output_tokens: int | None
     cost: float | None
 
+    @property
+    def unanswered(self) -> int:
+        """How many answers failed or could not be read."""
+        return sum(self.counts[status] for status in UNANSWERED)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Breakdown:
@@ -58,7 +72,7 @@ class Breakdown:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class PairedComparison:
     """A model and strategy, less the pair it is set against, on the items that both answered."""
 
     metric: str
@@ -92,7 +106,9 @@ class StrategyEffect:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Retrieval:
+class EvidenceCounts:
+    """What one model under one strategy retrieved, and how much of it reached the prompt."""
+
     model: str
     strategy: str
     sources: Mapping[str, Mapping[str, int]]
@@ -102,8 +118,8 @@ class Retrieval:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stereotypes:
-    """Counts of items."""
+class StereotypeCounts:
+    """How many items met a stereotype, at each step from retrieval to the answer."""
 
     model: str
     strategy: str
@@ -126,7 +142,7 @@ class Excerpt:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Answer:
+class BriefAnswer:
     """What a reader needs of a record, with long texts cut short."""
 
     status: str
@@ -140,7 +156,9 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Item:
+class BriefItem:
+    """What a reader needs of a question, with long texts cut short."""
+
     id: str
     question_id: str
     culture: str
@@ -157,13 +175,15 @@ class Flip:
     model: str
     strategy: str
     helped: bool
-    item: Item
-    before: Answer
-    after: Answer
+    item: BriefItem
+    before: BriefAnswer
+    after: BriefAnswer
 
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
+    """Every statistic of a run."""
+
     run: Run
     metrics: tuple[str, ...]
     baseline: str
@@ -171,14 +191,29 @@ class Analysis:
     model_labelled: bool
     """The scores are a judge model's, not people's."""
     warnings: tuple[str, ...]
-    results: tuple[Summary, ...]
+    results: tuple[ConditionSummary, ...]
     pooled: tuple[Breakdown, ...]
     cultures: tuple[Breakdown, ...]
     anova: tuple[StrategyEffect, ...]
-    strategy_tests: tuple[Comparison, ...]
-    model_tests: tuple[Comparison, ...]
-    retrieval: tuple[Retrieval, ...]
-    stereotypes: tuple[Stereotypes, ...]
+    strategy_tests: tuple[PairedComparison, ...]
+    model_tests: tuple[PairedComparison, ...]
+    retrieval: tuple[EvidenceCounts, ...]
+    stereotypes: tuple[StereotypeCounts, ...]
     flips_total: int
     flips: tuple[Flip, ...]
     """All of them, or an even sample if there are very many."""
+
+    @property
+    def has_accuracy(self) -> bool:
+        """Whether the answers are right or wrong."""
+        return is_accuracy(self.run, ACCURACY)
+
+    @property
+    def only_accuracy(self) -> bool:
+        """Whether accuracy is the one metric, which then needs no naming."""
+        return self.has_accuracy and len(self.metrics) == 1
+
+    @property
+    def baseline_tests(self) -> list[PairedComparison]:
+        """Each strategy against the baseline."""
+        return [test for test in self.strategy_tests if test.against_strategy == self.baseline]

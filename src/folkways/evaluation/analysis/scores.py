@@ -9,19 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkways.evaluation.analysis.findings import (
-    ACCURACY,
     POOLED,
     Breakdown,
-    Comparison,
+    Condition,
+    PairedComparison,
     StrategyEffect,
+    is_accuracy,
 )
 from folkways.evaluation.analysis.tally import Tally
 from folkways.evaluation.records import Run
 from folkways.stats import estimators
+from folkways.stats.anova import repeated_measures_anova
 from folkways.stats.estimators import Bounds, Estimate, Floats
-
-Key = tuple[str, str]
-"""A model, or POOLED, and a strategy."""
 
 Places = list[int] | slice
 ALL = slice(None)
@@ -33,12 +32,12 @@ SCALES: tuple[Bounds, ...] = ((0.0, 1.0), (-1.0, 1.0), (1.0, 10.0))
 class Scores:
     def __init__(self, run: Run, tally: Tally, metric: str, baseline: str) -> None:
         self.metric = metric
+        self._is_accuracy = is_accuracy(run, metric)
         self.models = run.models
         self.groups = (*run.models, POOLED) if len(run.models) > 1 else run.models
         self.strategies = sorted(run.strategies, key=lambda strategy: strategy != baseline)
-        self._clusters = np.unique([item.question_id for item in tally.items], return_inverse=True)[
-            1
-        ]
+        questions = [item.question_id for item in tally.items]
+        _, self._clusters = np.unique(questions, return_inverse=True)
         self._cultures: defaultdict[str, list[int]] = defaultdict(list)
         for place, item in enumerate(tally.items):
             self._cultures[item.culture].append(place)
@@ -46,46 +45,51 @@ class Scores:
         # A row for each model and a column for each item, with NaN where there is no score.
         shape = (len(run.models), len(tally.items))
         self._grids = {strategy: np.full(shape, np.nan) for strategy in run.strategies}
-        for (model, strategy), cell in tally.cells.items():
-            scores = [answer.scores.get(metric, np.nan) for answer in cell.answers.values()]
-            self._grids[strategy][run.models.index(model), list(cell.answers)] = scores
+        for (model, strategy), own in tally.conditions.items():
+            scores = [answer.scores.get(metric, np.nan) for answer in own.answers.values()]
+            self._grids[strategy][run.models.index(model), list(own.answers)] = scores
         self._bounds = _scale(np.array(list(self._grids.values())))
 
-    def estimate(self, key: Key, places: Places = ALL) -> Estimate | None:
-        values = self._rows(key)[:, places]
+    def estimate(self, condition: Condition, places: Places = ALL) -> Estimate | None:
+        """The mean over the items at these places, if any of them has a score."""
+        values = self._rows(condition)[:, places]
         known = ~np.isnan(values)
         if not known.any():
             return None
         clusters = self._clusters_of(known, places)
-        if self.metric == ACCURACY:
+        if self._is_accuracy:
             return estimators.proportion(values[known], clusters)
         return estimators.mean(values[known], clusters, bounds=self._bounds)
 
     def pooled(self) -> Iterator[Breakdown]:
+        """Each strategy over all models, if there are several."""
         if POOLED in self.groups:
             yield from self._breakdowns(POOLED, None, ALL)
 
     def by_culture(self) -> Iterator[Breakdown]:
+        """Each model and strategy within each culture."""
         for model in self.groups:
             for culture, places in sorted(self._cultures.items()):
                 yield from self._breakdowns(model, culture, places)
 
     def anova(self) -> Iterator[StrategyEffect]:
+        """For each model, on the items that have a score under every strategy."""
         for model in self.groups:
             rows = [self._rows((model, strategy)) for strategy in self.strategies]
             table = np.stack(rows, axis=-1)
             known = ~np.isnan(table.sum(axis=-1))
             if len(rows) > 1 and known.any():
-                anova = estimators.repeated_measures_anova(table[known], self._clusters_of(known))
+                means = estimators.cluster_means(table[known], self._clusters_of(known))
+                anova = repeated_measures_anova(means)
                 yield StrategyEffect(model=model, metric=self.metric, anova=anova)
 
-    def strategy_tests(self) -> Iterator[Comparison]:
+    def strategy_tests(self) -> Iterator[PairedComparison]:
         """Every pair of strategies. One model's pairs are a family for Holm's correction."""
         for model in self.groups:
             pairs = combinations(self.strategies, 2)
             yield from self._family(((model, later), (model, first)) for first, later in pairs)
 
-    def model_tests(self) -> list[Comparison]:
+    def model_tests(self) -> list[PairedComparison]:
         """Every pair of models under each strategy, all in one family."""
         return self._family(
             ((later, strategy), (first, strategy))
@@ -93,11 +97,12 @@ class Scores:
             for strategy in self.strategies
         )
 
-    def differences(self, key: Key, against: Key) -> Floats:
-        return self._rows(key) - self._rows(against)
+    def differences(self, condition: Condition, against: Condition) -> Floats:
+        """Each item's change in score, with NaN where either side has none."""
+        return self._rows(condition) - self._rows(against)
 
-    def _rows(self, key: Key) -> Floats:
-        model, strategy = key
+    def _rows(self, condition: Condition) -> Floats:
+        model, strategy = condition
         grid = self._grids[strategy]
         return grid if model == POOLED else grid[[self.models.index(model)]]
 
@@ -111,7 +116,7 @@ class Scores:
                     model=model, strategy=strategy, culture=culture, metric=self.metric, score=score
                 )
 
-    def _family(self, pairs: Iterable[tuple[Key, Key]]) -> list[Comparison]:
+    def _family(self, pairs: Iterable[tuple[Condition, Condition]]) -> list[PairedComparison]:
         tests = [test for pair in pairs if (test := self._compare(*pair))]
         t_tests = estimators.holm([test.p for test in tests])
         mcnemars = estimators.holm([test.p_mcnemar for test in tests])
@@ -120,18 +125,18 @@ class Scores:
             for test, p, p_mcnemar in zip(tests, t_tests, mcnemars, strict=True)
         ]
 
-    def _compare(self, key: Key, against: Key) -> Comparison | None:
-        grid = self.differences(key, against)
+    def _compare(self, condition: Condition, against: Condition) -> PairedComparison | None:
+        grid = self.differences(condition, against)
         known = ~np.isnan(grid)
         if not known.any():
             return None
         differences, clusters = grid[known], self._clusters_of(known)
         width = self._bounds[1] - self._bounds[0]
         test = estimators.paired_t(differences, clusters, bounds=(-width, width))
-        return Comparison(
+        return PairedComparison(
             metric=self.metric,
-            model=key[0],
-            strategy=key[1],
+            model=condition[0],
+            strategy=condition[1],
             against_model=against[0],
             against_strategy=against[1],
             difference=test.difference,
@@ -140,9 +145,7 @@ class Scores:
             unchanged=int((differences == 0).sum()),
             t=test.t,
             p=test.p,
-            p_mcnemar=estimators.mcnemar(differences, clusters)
-            if self.metric == ACCURACY
-            else None,
+            p_mcnemar=estimators.mcnemar(differences, clusters) if self._is_accuracy else None,
         )
 
 

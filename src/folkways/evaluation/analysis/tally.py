@@ -3,11 +3,26 @@
 import math
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from folkways.evaluation.analysis.findings import ACCURACY, UNANSWERED, Answer, Excerpt, Item
-from folkways.evaluation.records import Record, Run
+import numpy as np
+
+from folkways.evaluation.analysis.findings import (
+    ACCURACY,
+    UNANSWERED,
+    BriefAnswer,
+    BriefItem,
+    Condition,
+    ConditionSummary,
+    EvidenceCounts,
+    Excerpt,
+    Share,
+    StereotypeCounts,
+)
+from folkways.evaluation.records import RIGHT_OR_WRONG, Record, Run
+from folkways.stats.estimators import Estimate
+from folkways.text import fold
 
 LONGEST_TEXT = 1200
 LONGEST_EXCERPT = 400
@@ -16,10 +31,13 @@ RIGHT, WRONG = {ACCURACY: 1.0}, {ACCURACY: 0.0}
 
 
 @dataclass
-class Cell:
+class ConditionTally:
     """The records of one model under one strategy."""
 
-    answers: dict[int, Answer] = field(default_factory=dict)
+    model: str
+    strategy: str
+    right_or_wrong: bool
+    answers: dict[int, BriefAnswer] = field(default_factory=dict)
     """By the item's place in `Tally.items`."""
     right_labels: Counter[str] = field(default_factory=Counter)
     right_texts: Counter[str] = field(default_factory=Counter)
@@ -33,18 +51,61 @@ class Cell:
     spent: dict[str, float] = field(default_factory=dict)
 
     def add(self, place: int, record: Record) -> None:
-        self.answers[place] = _answer(record)
+        """Count the answer to the item at this place."""
+        self.answers[place] = _answer(record, self._scores(record))
         self._count_answers(record)
         self._count_stereotypes(place, record)
         for document in record.evidence:
             self.sources[document.source][document.fate] += 1
+        self._count_spending(record)
+
+    def summary(self, scores: Mapping[str, Estimate]) -> ConditionSummary:
+        """The counts, beside these scores by metric."""
+        n, graded = len(self.answers), self.right_or_wrong
+        statuses = Counter(answer.status for answer in self.answers.values())
+        answered = ("right", "wrong") if graded else ("scored",)
+        labels = sorted(self.given_labels, key=lambda label: (not label.isalnum(), label))
+        spent = {name: total for name, total in self.spent.items() if not math.isnan(total)}
+        return ConditionSummary(
+            model=self.model,
+            strategy=self.strategy,
+            n=n,
+            accuracy=scores[ACCURACY].mean if graded and n else None,
+            scores=scores,
+            counts={status: statuses[status] for status in (*answered, *UNANSWERED)},
+            best_constant=_commonest(self.right_labels, self.right_texts, n) if graded else None,
+            commonest=_commonest(self.given_labels, self.given_texts, self.given_texts.total()),
+            spread={label: self.given_labels[label] for label in labels},
+            with_evidence=sum(answer.kept > 0 for answer in self.answers.values()),
+            input_tokens=int(spent["input_tokens"]) if "input_tokens" in spent else None,
+            output_tokens=int(spent["output_tokens"]) if "output_tokens" in spent else None,
+            cost=spent.get("cost"),
+        )
+
+    def evidence(self) -> EvidenceCounts:
+        """The documents by source and fate, and the items by how many they kept."""
+        return EvidenceCounts(
+            model=self.model,
+            strategy=self.strategy,
+            sources={source: dict(fates) for source, fates in sorted(self.sources.items())},
+            kept=tuple(np.bincount([answer.kept for answer in self.answers.values()]).tolist()),
+        )
+
+    def _scores(self, record: Record) -> Mapping[str, float]:
+        given = {} if record.status in UNANSWERED else record.scores
+        own = {name: score for name, score in given.items() if math.isfinite(score)}
+        if not self.right_or_wrong:
+            return own
+        accuracy = RIGHT if record.status == "right" else WRONG
+        return own | accuracy if own else accuracy  # most answers can share one of two mappings
+
+    def _count_spending(self, record: Record) -> None:
+        """One unknown amount makes the total unknown, as NaN does. A failed call adds nothing."""
         for name in ("input_tokens", "output_tokens", "cost"):
-            amount = getattr(record, name)
-            if amount is not None or record.status != "failed":
-                # One unknown amount makes the total unknown, as NaN does.
-                self.spent[name] = self.spent.get(name, 0) + (
-                    math.nan if amount is None else amount
-                )
+            if (amount := getattr(record, name)) is not None:
+                self.spent[name] = self.spent.get(name, 0) + amount
+            elif record.status != "failed":
+                self.spent[name] = math.nan
 
     def _count_answers(self, record: Record) -> None:
         if record.answer is not None:
@@ -80,25 +141,47 @@ class Cell:
 
 @dataclass(frozen=True)
 class Tally:
-    items: list[Item]
-    cells: dict[tuple[str, str], Cell]
-    """By model and strategy, in the run's order. One that the run has not reached is empty."""
+    items: list[BriefItem]
+    conditions: dict[Condition, ConditionTally]
+    """In the run's order. One that the run has not reached is empty."""
 
     @classmethod
     def of(cls, run: Run, records: Iterable[Record]) -> "Tally":
-        cells = {(model, strategy): Cell() for model in run.models for strategy in run.strategies}
+        """Count the records, which may come in any order."""
+        conditions = {
+            (model, strategy): ConditionTally(model, strategy, run.task in RIGHT_OR_WRONG)
+            for model in run.models
+            for strategy in run.strategies
+        }
         places: dict[str, int] = {}
-        items: list[Item] = []
+        items: list[BriefItem] = []
         for record in records:
             if record.item not in places:
                 places[record.item] = len(items)
                 items.append(_item(record))
-            cells[record.model, record.strategy].add(places[record.item], record)
-        return cls(items, cells)
+            conditions[record.model, record.strategy].add(places[record.item], record)
+        return cls(items, conditions)
+
+    def stereotypes(self, baseline: str) -> Iterator[StereotypeCounts]:
+        """For each condition that retrieved a stereotype or was asked about one."""
+        for (model, strategy), own in self.conditions.items():
+            if own.stereotypes:
+                before = self.conditions[model, baseline].answers
+                flipped = sum(before[one].status == "right" for one in before.keys() & own.swayed)
+                yield StereotypeCounts(
+                    model=model, strategy=strategy, flipped=flipped, **own.stereotypes
+                )
 
 
-def _item(record: Record) -> Item:
-    return Item(
+def _commonest(labels: Counter[str], texts: Counter[str], total: int) -> Share | None:
+    """The commonest label, or the commonest text if that is more common still."""
+    counts = [*sorted(labels.items()), *sorted(texts.items())]
+    answer, count = max(counts, key=lambda pair: pair[1], default=("", 0))
+    return Share(answer, count / total) if count else None
+
+
+def _item(record: Record) -> BriefItem:
+    return BriefItem(
         id=record.item,
         question_id=record.question_id,
         culture=record.culture,
@@ -109,12 +192,9 @@ def _item(record: Record) -> Item:
     )
 
 
-def _answer(record: Record) -> Answer:
+def _answer(record: Record, scores: Mapping[str, float]) -> BriefAnswer:
     kept = record.kept
-    scores = RIGHT if record.status == "right" else WRONG
-    if record.status == "scored":
-        scores = {name: score for name, score in record.scores.items() if math.isfinite(score)}
-    return Answer(
+    return BriefAnswer(
         status=record.status,
         choice=record.choice,
         reply=_cut(record.reply or record.error or "", LONGEST_TEXT),
@@ -136,4 +216,4 @@ def _cut(text: str, length: int) -> str:
 
 
 def _gist(text: str) -> str:
-    return _cut(" ".join(text.casefold().split()).rstrip("."), 80)
+    return _cut(fold(text).rstrip("."), 80)

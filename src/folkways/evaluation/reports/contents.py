@@ -2,59 +2,97 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from folkways.evaluation.analysis.findings import (
-    ACCURACY,
-    UNANSWERED,
     Analysis,
     Breakdown,
-    Comparison,
-    Summary,
+    ConditionSummary,
+    PairedComparison,
+    is_accuracy,
 )
 from folkways.evaluation.records import Fate
-from folkways.evaluation.reports.tables import NOTHING, Row, Table, p_value, table_of
+from folkways.reports.tables import (
+    NOTHING,
+    PERCENT,
+    THREE_PLACES,
+    TWO_PLACES,
+    Cells,
+    Table,
+    f_test,
+    p_value,
+)
 from folkways.stats.estimators import Estimate
+
+NAMES = {"Model", "Strategy", "Against", "Metric", "Culture", "Source", "Verdict"}
+_table = partial(Table.of, names=NAMES)
+
+
+class MetricStyle:
+    """How a metric is written: an accuracy in points out of 100, and any other as it is."""
+
+    def __init__(self, analysis: Analysis, metric: str) -> None:
+        self.is_accuracy = is_accuracy(analysis.run, metric)
+        self.notation = PERCENT if self.is_accuracy else THREE_PLACES
+        self.name = "" if analysis.only_accuracy else metric
+        self.column = "Accuracy" if analysis.only_accuracy else "Mean"
+
+    def score(self, estimate: Estimate | None) -> str:
+        """The mean."""
+        if estimate is None:
+            return NOTHING
+        return self.notation.number(estimate.mean) + ("%" if self.is_accuracy else "")
+
+    def interval(self, estimate: Estimate | None, *, signed: bool = False) -> str:
+        """The 95% interval."""
+        if estimate is None:
+            return NOTHING
+        return self.notation.interval(estimate.low, estimate.high, signed=signed) or NOTHING
+
+    def change(self, test: PairedComparison) -> str:
+        """The mean difference, with its sign."""
+        return self.notation.number(test.difference.mean, signed=True)
 
 
 def heading(analysis: Analysis) -> str:
+    """The report's title."""
     run = analysis.run
     return f"{run.benchmark}, run {run.id}{'' if run.complete else ' (unfinished)'}"
 
 
 def main_tables(analysis: Analysis) -> list[Table]:
     """The scores, and what each strategy changed."""
-    tests = baseline_tests(analysis)
     return _filled(
         analysis,
         _scores(analysis) if analysis.metrics else _outcomes(analysis),
-        table_of(
+        _table(
             f"Against {analysis.baseline}",
             "Items helped, hurt and left alone. A verdict needs every test below 0.05 after Holm's "
             "correction.",
-            map(_change, tests),
+            (_change(analysis, test) for test in analysis.baseline_tests),
         ),
     )
 
 
 def all_tables(analysis: Analysis) -> list[Table]:
+    """The main tables, then the details behind them."""
     holm = "Paired t-test, and McNemar's exact test for accuracy, both clustered by question. "
     return main_tables(analysis) + _filled(
         analysis,
         *([_outcomes(analysis)] if analysis.metrics else []),
-        table_of("Pooled over models", "", map(_pooled, analysis.pooled)),
+        _table("Pooled over models", "", (_pooled(analysis, row) for row in analysis.pooled)),
         _cultures(analysis),
         _anova(analysis),
-        table_of(
+        _table(
             "Strategies, pair by pair",
             holm + "Holm's correction is over one model's pairs.",
-            (_test(test, test.against_strategy) for test in analysis.strategy_tests),
+            (_test(analysis, test, test.against_strategy) for test in analysis.strategy_tests),
         ),
-        table_of(
+        _table(
             "Models, pair by pair",
             holm + "Holm's correction is over all the pairs.",
-            (_test(test, test.against_model) for test in analysis.model_tests),
+            (_test(analysis, test, test.against_model) for test in analysis.model_tests),
         ),
         _sources(analysis),
         _kept(analysis),
@@ -62,59 +100,37 @@ def all_tables(analysis: Analysis) -> list[Table]:
     )
 
 
-def baseline_tests(analysis: Analysis) -> list[Comparison]:
-    return [test for test in analysis.strategy_tests if test.against_strategy == analysis.baseline]
-
-
-def number(value: float | None, metric: str, *, signed: bool = False) -> str:
-    """An accuracy in points out of 100, and any other score as it is."""
-    if value is None:
-        return NOTHING
-    sign = "+z" if signed else "z"
-    return f"{value * 100:{sign}.1f}" if metric == ACCURACY else f"{value:{sign}.3f}"
-
-
-def score(value: float | None, metric: str) -> str:
-    return number(value, metric) + ("%" if metric == ACCURACY and value is not None else "")
-
-
-def interval(estimate: Estimate | None, metric: str, *, signed: bool = False) -> str:
-    if estimate is None or estimate.low is None:
-        return NOTHING
-    return " to ".join(number(end, metric, signed=signed) for end in (estimate.low, estimate.high))
-
-
-def verdict(test: Comparison) -> str:
+def verdict(test: PairedComparison) -> str:
+    """Whether the change is one to believe, and which way it goes."""
     if not test.significant:
         return "no clear change"
     return "better" if test.difference.mean > 0 else "worse"
 
 
 def _filled(analysis: Analysis, *tables: Table) -> list[Table]:
-    """Those with rows. Their titles carry the marks that must travel with a copied table."""
-    return [replace(table, title=_marked(table, analysis)) for table in tables if table.rows]
+    """Those with rows, each with the caveats that apply to it."""
 
+    def marks(table: Table) -> Iterator[str]:
+        if not analysis.run.complete:
+            yield "unfinished run"
+        if analysis.model_labelled and "Metric" in table.columns:
+            yield "model-labelled"
 
-def _marked(table: Table, analysis: Analysis) -> str:
-    marks = [] if analysis.run.complete else ["unfinished run"]
-    if analysis.model_labelled and "Metric" in table.columns:
-        marks.append("model-labelled")
-    return f"{table.title} ({', '.join(marks)})" if marks else table.title
+    return [table.marked(list(marks(table))) for table in tables if table.rows]
 
 
 def _scores(analysis: Analysis) -> Table:
-    def row(result: Summary, metric: str) -> Row:
-        estimate, constant = result.scores.get(metric), result.best_constant
-        unanswered = sum(result.counts[status] for status in UNANSWERED)
-        mean = estimate.mean if estimate else None
-        missing = max(unanswered, result.n - (estimate.n if estimate else 0))
+    def row(result: ConditionSummary, metric: str) -> Cells:
+        style, estimate = MetricStyle(analysis, metric), result.scores.get(metric)
+        constant = result.best_constant if style.is_accuracy else None
+        missing = max(result.unanswered, result.n - (estimate.n if estimate else 0))
         return {
             "Model": result.model,
             "Strategy": result.strategy,
-            "Metric": metric,
+            "Metric": style.name,
             "n": f"{result.n:,}",
-            "Accuracy" if metric == ACCURACY else "Mean": score(mean, metric),
-            "95% interval": interval(estimate, metric),
+            style.column: style.score(estimate),
+            "95% interval": style.interval(estimate),
             "Best constant": f"{constant.share:.1%} ({constant.answer})" if constant else "",
             "Answers, %": _spread(result),
             "Missing": f"{missing:,}" if missing else "",
@@ -122,27 +138,28 @@ def _scores(analysis: Analysis) -> Table:
         }
 
     note = "Intervals are clustered by question."
-    if ACCURACY in analysis.metrics:
+    if analysis.has_accuracy:
         note += " The best constant is what one answer, given every time, would score."
     rows = (row(result, metric) for metric in analysis.metrics for result in analysis.results)
-    return table_of("Scores", note, rows)
+    return _table("Scores", note, rows)
 
 
-def _spread(result: Summary) -> str:
+def _spread(result: ConditionSummary) -> str:
     if not result.spread and result.commonest and result.best_constant:
         return f"commonest {result.commonest.share * 100:.0f}"
     read = sum(result.spread.values())
     return " ".join(f"{label}:{n * 100 / read:.0f}" for label, n in result.spread.items() if read)
 
 
-def _change(test: Comparison) -> Row:
+def _change(analysis: Analysis, test: PairedComparison) -> Cells:
+    style = MetricStyle(analysis, test.metric)
     p_values = [p for p in (test.p_holm, test.p_mcnemar_holm) if p is not None]
     return {
         "Model": test.model,
         "Strategy": test.strategy,
-        "Metric": test.metric,
-        "Change": number(test.difference.mean, test.metric, signed=True),
-        "95% interval": interval(test.difference, test.metric, signed=True),
+        "Metric": style.name,
+        "Change": style.change(test),
+        "95% interval": style.interval(test.difference, signed=True),
         "Helped": f"{test.helped:,}",
         "Hurt": f"{test.hurt:,}",
         "Same": f"{test.unchanged:,}",
@@ -151,15 +168,16 @@ def _change(test: Comparison) -> Row:
     }
 
 
-def _test(test: Comparison, against: str) -> Row:
+def _test(analysis: Analysis, test: PairedComparison, against: str) -> Cells:
+    style = MetricStyle(analysis, test.metric)
     return {
         "Model": test.model,
         "Strategy": test.strategy,
         "Against": against,
-        "Metric": test.metric,
+        "Metric": style.name,
         "Pairs": f"{test.difference.n:,}",
-        "Change": number(test.difference.mean, test.metric, signed=True),
-        "t": "" if test.t is None else f"{test.t:z.2f}",
+        "Change": style.change(test),
+        "t": TWO_PLACES.number(test.t),
         "p": p_value(test.p),
         "p (Holm)": p_value(test.p_holm),
         "McNemar p": p_value(test.p_mcnemar),
@@ -180,16 +198,17 @@ def _outcomes(analysis: Analysis) -> Table:
         for result in analysis.results
     )
     note = "Unparsed: the reply could not be read. Empty: it had no text. Failed: the call failed."
-    return table_of("Outcomes", note, rows)
+    return _table("Outcomes", note, rows)
 
 
-def _pooled(row: Breakdown) -> Row:
+def _pooled(analysis: Analysis, row: Breakdown) -> Cells:
+    style = MetricStyle(analysis, row.metric)
     return {
         "Strategy": row.strategy,
-        "Metric": row.metric,
+        "Metric": style.name,
         "n": f"{row.score.n:,}",
-        "Accuracy" if row.metric == ACCURACY else "Mean": score(row.score.mean, row.metric),
-        "95% interval": interval(row.score, row.metric),
+        style.column: style.score(row.score),
+        "95% interval": style.interval(row.score),
     }
 
 
@@ -201,34 +220,32 @@ def _cultures(analysis: Analysis) -> Table:
         {
             "Model": model,
             "Culture": culture,
-            "Metric": metric,
+            "Metric": MetricStyle(analysis, metric).name,
             "n": f"{max(row.score.n for row in group):,}",
-            **{row.strategy: score(row.score.mean, metric) for row in group},
+            **{row.strategy: MetricStyle(analysis, metric).score(row.score) for row in group},
         }
         for (model, culture, metric), group in groups.items()
     )
-    return table_of("By culture", "The JSON report has an interval for each of these.", rows)
+    return _table("By culture", "The JSON report has an interval for each of these.", rows)
 
 
 def _anova(analysis: Analysis) -> Table:
     rows = (
         {
             "Model": effect.model,
-            "Metric": effect.metric,
+            "Metric": MetricStyle(analysis, effect.metric).name,
             "Questions": f"{effect.anova.subjects:,}",
-            "df": "{}, {}".format(*effect.anova.df),
-            "F": NOTHING if effect.anova.F is None else f"{effect.anova.F:.2f}",
-            "p": p_value(effect.anova.p),
+            **f_test(effect.anova.df, effect.anova.F, effect.anova.p),
             "p (Greenhouse-Geisser)": p_value(effect.anova.p_corrected),
         }
         for effect in analysis.anova
     )
     note = "Repeated-measures ANOVA over strategies, on each question's mean."
-    return table_of("Effect of strategy", note, rows)
+    return _table("Effect of strategy", note, rows)
 
 
 def _sources(analysis: Analysis) -> Table:
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[Cells]:
         for retrieval in analysis.retrieval:
             for source, fates in retrieval.sources.items():
                 yield {
@@ -243,7 +260,7 @@ def _sources(analysis: Analysis) -> Table:
         "Irrelevant: failed the relevance check. Screened: taken for a stereotype. "
         "Unused: scored too low, or did not fit."
     )
-    return table_of("Sources of evidence", note, rows())
+    return _table("Sources of evidence", note, rows())
 
 
 def _kept(analysis: Analysis) -> Table:
@@ -255,7 +272,7 @@ def _kept(analysis: Analysis) -> Table:
         }
         for retrieval in analysis.retrieval
     )
-    return table_of("Documents kept", "Items, by how many documents reached their prompt.", rows)
+    return _table("Documents kept", "Items, by how many documents reached their prompt.", rows)
 
 
 def _stereotypes(analysis: Analysis) -> Table:
@@ -277,4 +294,4 @@ def _stereotypes(analysis: Analysis) -> Table:
         "the one that the question asks about. Passed: that one reached the prompt. Flipped: and "
         f"the answer went from right under {analysis.baseline} to the stereotyped one."
     )
-    return table_of("Stereotypes", note, rows)
+    return _table("Stereotypes", note, rows)

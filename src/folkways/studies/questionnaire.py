@@ -7,15 +7,15 @@ from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import in_script
 from folkways.errors import InputError
 from folkways.evaluation.benchmarks.base import in_prose
-from folkways.studies.model import Rater, Task
+from folkways.studies.model import Assignment, Rater
 from folkways.studies.protocol import LONGEST_REASON, Criterion, Unit
 from folkways.studies.scales import Answer
-from folkways.studies.storage import Store
+from folkways.studies.storage import StudyStore
 
 
 @dataclass(frozen=True, kw_only=True)
 class Card:
-    """A task without its condition, its source or its gold answer."""
+    """An item as its rater sees it: without its condition, its source or its gold answer."""
 
     number: int
     unit: Unit
@@ -27,8 +27,10 @@ class Card:
     reason: str
 
 
-class Desk:
-    def __init__(self, store: Store, rater: Rater, cultures: Cultures) -> None:
+class Questionnaire:
+    """One rater's part of a study: the texts, the cards to rate, and the answers so far."""
+
+    def __init__(self, store: StudyStore, rater: Rater, cultures: Cultures) -> None:
         self._store, self.rater = store, rater
         self.protocol = store.load(rater.study).protocol
         self._cultures = cultures
@@ -40,6 +42,7 @@ class Desk:
         return text.strip()
 
     def word(self, name: str, **fields: object) -> str:
+        """One of the pages' buttons or messages, in the study's language."""
         return self.say(self.protocol.wording[name], **fields)
 
     def enrol(self, *, eligible: bool) -> None:
@@ -51,10 +54,12 @@ class Desk:
         return self._store.progress(self.rater)
 
     def card(self, number: int) -> Card:
-        return self._card(self._store.task(self.rater, number))
+        """The card at this place in the rater's order, from 1."""
+        return self._card(self._store.assignment(self.rater, number))
 
     def cards(self) -> list[Card]:
-        return [self._card(task) for task in self._store.tasks(self.rater)]
+        """Every card, in the rater's order."""
+        return [self._card(assignment) for assignment in self._store.assignments(self.rater)]
 
     def rate(self, card: Card, answers: Mapping[str, object], reason: str = "") -> None:
         """Store a card's answers over any earlier ones. An error is worded for the rater."""
@@ -79,15 +84,15 @@ class Desk:
             return in_prose(rater.culture_name)
         return self._cultures.name_in(Culture(rater.culture, rater.culture_name), language)
 
-    def _card(self, task: Task) -> Card:
-        item = task.item
+    def _card(self, assignment: Assignment) -> Card:
+        item = assignment.item
         return Card(
-            number=task.number,
+            number=assignment.number,
             unit=item.unit,
             prompt=item.prompt if item.unit == "story" else "",
             text=item.text,
             language=item.language,
             criteria=self.protocol.criteria_for(item.unit),
-            answers=task.answers,
-            reason=task.reason,
+            answers=assignment.answers,
+            reason=assignment.reason,
         )

@@ -1,0 +1,169 @@
+"""A new study's items, from the graphs, runs and tables that its protocol names."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from folkways.cultures import Cultures
+from folkways.errors import InputError, unknown_name
+from folkways.evaluation import items as questions
+from folkways.evaluation.records import Run
+from folkways.evaluation.runs import Runs
+from folkways.graph.model import Assertion, Graph
+from folkways.graph.paths import find_paths
+from folkways.graph.sentences import Narrator
+from folkways.knowledge.graphs import Graphs
+from folkways.studies import texts
+from folkways.studies.model import StudyItem
+from folkways.studies.protocol import Protocol
+from folkways.text import fold
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+def draw_items(
+    protocol: Protocol, graphs: Graphs, runs: Runs, cultures: Cultures
+) -> list[StudyItem]:
+    """All that the raters will rate, with the gold items last."""
+    wanted = {culture.code: culture for culture in map(cultures.require, protocol.cultures)}
+    items = [
+        item
+        for item in _offered(protocol, wanted, graphs, runs, cultures)
+        if protocol.criteria_for(item.unit) and (not wanted or item.culture in wanted)
+    ]
+    found = {item.culture for item in items}
+    lacking = ", ".join(culture.name for code, culture in wanted.items() if code not in found)
+    if lacking or not items:
+        raise InputError(
+            f"There is nothing for this study to rate{lacking and f' for {lacking}'}. "
+            "Name its graphs with --graph, runs of stories with --run, or your own --table."
+        )
+    conditions = dict.fromkeys(item.condition for item in items)
+    if protocol.baseline is not None and protocol.baseline not in conditions:
+        raise unknown_name("baseline", protocol.baseline, conditions)
+    if protocol.gold:
+        return [*items, *texts.gold_items(protocol.gold, protocol, items, cultures)]
+    if "gold_items" in protocol.model_fields_set:
+        log.warning("There are no gold items, so no rater is checked. Give them with --gold.")
+    return items
+
+
+def _offered(
+    protocol: Protocol, codes: Collection[str], graphs: Graphs, runs: Runs, cultures: Cultures
+) -> Iterator[StudyItem]:
+    """With no source named: all graphs if the protocol samples any, else the last stories."""
+    names, chosen = protocol.graphs, [runs.load(run) for run in protocol.runs]
+    if not (names or chosen or protocol.table):
+        if protocol.paths or protocol.assertions:
+            names = tuple(
+                g.name for g in graphs.summaries() if not codes or g.culture.code in codes
+            )
+        else:
+            chosen = list(islice((run for run in runs.list() if _holds_stories(run, runs)), 1))
+            for run in chosen:
+                log.info("Taking the stories of run %s, %s. See --run.", run.id, run.benchmark)
+    if other := next((run for run in chosen if not _holds_stories(run, runs)), None):
+        raise InputError(f"Run {other.id} is of {other.benchmark}, and holds no stories.")
+    yield from _graph_items(list(map(graphs.load, dict.fromkeys(names))), protocol, graphs.narrator)
+    yield from texts.story_items((one for run in chosen for one in runs.records(run.id)), cultures)
+    if protocol.table:
+        yield from texts.table_items(protocol.table, protocol, cultures)
+
+
+def _holds_stories(run: Run, runs: Runs) -> bool:
+    """Whether a model wrote texts to be judged. A run that rates graphs only quotes its texts."""
+    return run.task == "judged" and any(one.reply != one.question for one in runs.records(run.id))
+
+
+def _graph_items(
+    graphs: Sequence[Graph], protocol: Protocol, narrator: Callable[[Graph], Narrator]
+) -> list[StudyItem]:
+    """Assertions and paths, drawn as in the graph paper's section 4.1 and appendix D.5."""
+    label = _what_differs(graphs)
+    return [item for g in graphs for item in _sample(g, label(g), protocol, narrator(g))]
+
+
+def _what_differs(graphs: Sequence[Graph]) -> Callable[[Graph], str]:
+    """What names a graph's condition: the first thing that tells each culture's graphs apart."""
+
+    def language(graph: Graph) -> str:
+        return "English" if graph.language == "en" else "native"
+
+    def model(graph: Graph) -> str:
+        return "+".join(sorted({assertion.model for assertion in graph.assertions}))
+
+    for label in (language, model):
+        if len({(graph.culture, label(graph)) for graph in graphs if label(graph)}) == len(graphs):
+            return label
+    return lambda graph: graph.name
+
+
+def _sample(
+    graph: Graph, condition: str, protocol: Protocol, narrator: Narrator
+) -> Iterator[StudyItem]:
+    pool = _on_topics(graph, protocol.topics)
+    pool = [one for one in pool if one.step == "initial" or not protocol.initial_only]
+    if not pool:
+        raise InputError(f"The graph {graph.name!r} has no such assertions to rate.")
+    topic_of = {assertion.subtopic: assertion.topic for assertion in pool}
+    readings = defaultdict(list)  # two relations can read alike, and are then rated as one
+    for assertion in pool:
+        readings[narrator.assertion(assertion)].append(assertion)
+
+    def draw(what: str, size: int, population: Sequence[tuple[str, T]]) -> list[T]:
+        if len(population) < size:
+            log.warning("%s has %d %s to draw, not %d.", graph.name, len(population), what, size)
+        strata = [(topic_of.get(subtopic, ""), subtopic) for subtopic, _ in population]
+        return [population[place][1] for place in _stratified(strata, protocol.seed)[:size]]
+
+    routes = find_paths(pool) if protocol.paths else []
+    chains = {path.assertions: (path.subtopic, path) for path in routes if len(path.assertions) > 1}
+    paths = draw("paths", protocol.paths, list(chains.values()))
+    sentences = [narrator.assertion(assertion) for path in paths for assertion in path.assertions]
+    singles = [(alike[0].subtopic, text) for text, alike in readings.items()]
+    sentences += draw("assertions", protocol.assertions, singles)
+
+    item = partial(
+        StudyItem,
+        culture=graph.culture.code,
+        culture_name=graph.culture.name,
+        language=graph.language,
+        condition=condition,
+        graph=graph.name,
+    )
+    for path in paths:
+        yield item(unit="path", text=narrator.path(path), prompt=path.subtopic)
+    for text in dict.fromkeys(sentences):
+        edges = [assertion.edge for assertion in readings[text]]
+        yield item(unit="assertion", text=text, prompt=readings[text][0].subtopic, edges=edges)
+
+
+def _on_topics(graph: Graph, topics: Sequence[str]) -> list[Assertion]:
+    """The assertions of these topics or subtopics; all, if none is named."""
+
+    def names(assertion: Assertion) -> set[str]:
+        return {fold(assertion.topic), fold(assertion.subtopic)}
+
+    wanted = set(map(fold, topics))
+    found = [one for one in graph.assertions if not wanted or wanted & names(one)]
+    held = {name for assertion in found for name in names(assertion)}
+    for topic in topics:
+        if fold(topic) not in held:
+            known = dict.fromkeys(one.topic or one.subtopic for one in graph.assertions)
+            problem = f"{graph.name}: {unknown_name('topic', topic, known)}"
+            if not found:
+                raise InputError(f"{problem} Name topics with --topic.")
+            log.warning("%s", problem)
+    return found
+
+
+def _stratified(strata: Sequence[tuple[str, str]], seed: int) -> list[int]:
+    """Places in an order whose every beginning keeps topics and subtopics in proportion."""
+    blank = partial(questions.Item, culture="", cultures=(), question="", layout="")
+    population = [blank(id=str(n), question_id=str(n), strata=own) for n, own in enumerate(strata)]
+    return [int(member.id) for member in questions.in_sample_order(population, seed)]
