@@ -28,7 +28,7 @@ import httpx2
 import psutil
 
 import folkways
-from folkways.graph.taxonomy import Taxonomy
+from folkways.knowledge.taxonomy import Taxonomy
 from folkways.server.app import listen, url_of
 
 TARGET_MS = 30

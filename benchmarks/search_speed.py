@@ -24,8 +24,8 @@ import numpy as np
 
 import folkways
 from folkways.embeddings.embedders import DEFAULT_EMBEDDER, load_embedder
-from folkways.graph.taxonomy import Taxonomy
 from folkways.knowledge.base import KnowledgeBase
+from folkways.knowledge.taxonomy import Taxonomy
 
 QUERIES = 130
 COLD_QUERY = "What is usual at a wedding in the United States?"

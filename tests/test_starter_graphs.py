@@ -10,7 +10,7 @@ from folkways.cultures import Cultures
 from folkways.graph.exchange import read_graphs
 from folkways.graph.model import RELATIONS
 from folkways.graph.paths import find_paths
-from folkways.graph.taxonomy import Taxonomy
+from folkways.knowledge.taxonomy import Taxonomy
 from folkways.resources import BUNDLED
 
 ENGLISH = "CN EG ES ET GB GR ID IR JP KR MX US".split()

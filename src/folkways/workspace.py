@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from platformdirs import user_data_path
 
@@ -26,9 +26,11 @@ from folkways.progress import OnProgress, silent
 from folkways.store import Database
 
 if TYPE_CHECKING:
-    from folkways.evaluation.records import Run
-    from folkways.evaluation.runs import Runs
+    from folkways.evaluation.benchmarks.base import Benchmark
+    from folkways.evaluation.records import Run, Scoring
+    from folkways.evaluation.runs import Models, Runs, Strategies
     from folkways.graph.extraction import Extraction, RoundProgress
+    from folkways.graph.graphs import Graphs
     from folkways.graph.model import Graph
     from folkways.graph.plan import Plan
     from folkways.graph.vectors import ActionVectors
@@ -37,7 +39,6 @@ if TYPE_CHECKING:
     from folkways.grounding.trace import Answer, Trace
     from folkways.knowledge.base import KnowledgeBase, Names
     from folkways.knowledge.documents import Hit
-    from folkways.knowledge.graphs import Graphs
     from folkways.knowledge.policy import Policy
     from folkways.models.calls import Caller
     from folkways.studies.studies import Studies
@@ -147,7 +148,7 @@ class Workspace:
     @property
     def graphs(self) -> "Graphs":
         """The graphs: load, list, import, export and remove them."""
-        from folkways.knowledge.graphs import Graphs
+        from folkways.graph.graphs import Graphs
 
         return self._part(Graphs, self.db, self.kb, self.policy, self.cultures)
 
@@ -348,7 +349,7 @@ class Workspace:
         - `replace`: start afresh. Without it, a graph that was made with other settings is refused.
         """
         from folkways.graph.plan import Plan, Recipe, default_name, paper_embedder
-        from folkways.graph.taxonomy import Taxonomy
+        from folkways.knowledge.taxonomy import Taxonomy
 
         culture = culture if isinstance(culture, Culture) else self.cultures.require(culture)
         native = language.lower() == "native"
@@ -507,7 +508,7 @@ class Workspace:
 
         It keeps the verdicts, and gives the graph with them.
         """
-        from folkways.grounding.verify import verify
+        from folkways.graph.verification import verify
 
         graph = self.graphs.load(name)
         caller = self.caller(model, base_url=base_url, limits=limits)
@@ -516,9 +517,45 @@ class Workspace:
         )
         return self.graphs.add_verdicts(name, verdicts)
 
-    def evaluate(self, benchmark: str, **options: Any) -> "Run":
-        """Cross `models` with `strategies` on a benchmark."""
-        return self.runs.evaluate(benchmark, **options)
+    def evaluate(
+        self,
+        benchmark: "Benchmark | str",
+        *,
+        data: Path | str | None = None,
+        models: "Models" = (),
+        strategies: "Strategies" = ("vanilla", "auto"),
+        split: Literal["dev", "test"] | None = None,
+        limit: int | None = None,
+        seed: int = 0,
+        shuffle: bool = False,
+        scoring: "Scoring | None" = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        judge: Model = None,
+        keep_web: bool = False,
+        base_url: str | None = None,
+        limits: Limits | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> "Run":
+        """Put a benchmark to every model under every strategy. See `runs.evaluate`."""
+        return self.runs.evaluate(
+            benchmark,
+            data=data,
+            models=models,
+            strategies=strategies,
+            split=split,
+            limit=limit,
+            seed=seed,
+            shuffle=shuffle,
+            scoring=scoring,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            judge=judge,
+            keep_web=keep_web,
+            base_url=base_url,
+            limits=limits,
+            on_progress=on_progress,
+        )
 
     def same_action(self, a: str, b: str, language: str = "en") -> bool:
         """Whether the default merge joins two wordings without asking a chat model."""

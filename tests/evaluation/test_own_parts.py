@@ -8,6 +8,7 @@ import pytest
 from loopback import Response, completion, prompt_of
 
 from folkways.errors import InputError
+from folkways.evaluation.analysis import analyse
 from folkways.evaluation.benchmarks.base import Benchmark
 from folkways.evaluation.benchmarks.stories import Stories
 from folkways.evaluation.items import Item, lay_out
@@ -241,3 +242,15 @@ def test_a_judge_may_be_an_object(runs):
 def test_two_models_may_not_share_a_name(runs, data):
     with pytest.raises(InputError, match="Two models are named 'own:small'"):
         runs.evaluate("mcq", data=data, models=[Small(), Small()])
+
+
+def test_a_count_is_not_taken_for_a_rating_out_of_ten(ws, evaluate):
+    class Letters:
+        metrics = ("letters",)
+
+        def score(self, record):
+            return len(record.question)
+
+    run = evaluate(asking("abc", "abcdefghi", "abcdefghij", scorer=Letters()))
+    (score,) = analyse(run, ws.runs.records(run.id)).scores
+    assert score.estimate.high > 10

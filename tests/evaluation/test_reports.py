@@ -9,8 +9,7 @@ from markdown_it import MarkdownIt
 
 from folkways.evaluation.analysis import analyse
 from folkways.evaluation.records import Evidence
-from folkways.evaluation.reports.formats import render
-from folkways.evaluation.reports.terminal import as_text
+from folkways.evaluation.reports.formats import as_text, render
 from folkways.reports.report import FORMATS
 
 KEY = "ABCD" * 10

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from folkways.cli.progress import progress
 from folkways.cli.shared import (
     BaseUrlOption,
     BatchOption,
@@ -18,7 +19,6 @@ from folkways.cli.shared import (
     WorkspaceOption,
     note,
     open_workspace,
-    progress,
     show,
     show_json,
     show_table,

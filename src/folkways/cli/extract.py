@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from folkways.cli.progress import progress
 from folkways.cli.shared import (
     BaseUrlOption,
     BatchOption,
@@ -21,7 +22,6 @@ from folkways.cli.shared import (
     WorkspaceOption,
     note,
     open_workspace,
-    progress,
     show,
     show_json,
 )

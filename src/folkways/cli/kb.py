@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from folkways.cli.progress import progress
 from folkways.cli.shared import (
     JsonOption,
     WorkspaceOption,
     note,
     open_workspace,
-    progress,
     show,
     show_json,
     show_table,

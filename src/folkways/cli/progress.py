@@ -1,24 +1,33 @@
 """Two ways to show how far a long job has come."""
 
+import sys
 import time
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 from typing import Self
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
-from rich.progress import Progress as Display
-
 from folkways.cli.shared import note, printable
-from folkways.progress import Progress
+from folkways.progress import OnProgress, Progress
 
 SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress() -> Iterator[OnProgress]:
+    """Show progress and time left on standard error: a bar in a terminal, else sparse lines."""
+    with Bar() if sys.stderr.isatty() else Lines() as display:
+        yield display.report
 
 
 class Bar(AbstractContextManager["Bar"]):
     """For a terminal."""
 
     def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
+        from rich.progress import Progress as Display
+
         self._progress = Display(
             TextColumn("{task.description}", markup=False),
             BarColumn(bar_width=16),
@@ -39,8 +48,8 @@ class Bar(AbstractContextManager["Bar"]):
     def __exit__(self, *_: object) -> None:
         self._progress.stop()
 
-    def report(self, progress: Progress) -> None:
-        label, done, total, detail = progress.stage, progress.done, progress.total, progress.detail
+    def report(self, now: Progress) -> None:
+        label, done, total, detail = now.stage, now.done, now.total, now.detail
         if label != self._label:
             self._label = label
             self._progress.reset(self._task, description=printable(label), detail="")
@@ -57,8 +66,8 @@ class Lines(AbstractContextManager["Lines"]):
     def __exit__(self, *_: object) -> None:
         pass
 
-    def report(self, progress: Progress) -> None:
-        label, done, total, detail = progress.stage, progress.done, progress.total, progress.detail
+    def report(self, state: Progress) -> None:
+        label, done, total, detail = state.stage, state.done, state.total, state.detail
         now = time.monotonic()
         if label != self._label:
             self._label, self._started = label, now

@@ -53,6 +53,6 @@ def report(
 
 def show_analysis(analysis: "Analysis", *, brief: bool = True) -> None:
     """Print the scores, what each strategy changed and the warnings, or else every table."""
-    from folkways.evaluation.reports.terminal import as_text
+    from folkways.evaluation.reports.formats import as_text
 
     show(as_text(analysis, brief=brief, width=terminal_width()), end="")

@@ -4,15 +4,12 @@ import dataclasses
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-
-from folkways.progress import OnProgress
 
 if TYPE_CHECKING:
     from folkways.workspace import Workspace
@@ -109,12 +106,3 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_row(*(Text(printable(cell)) for cell in row))
     # A pipe has no width to fit, and `grep` wants each row on one line.
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
-
-
-@contextmanager
-def progress() -> Iterator[OnProgress]:
-    """Show progress and time left on standard error: a bar in a terminal, else sparse lines."""
-    from folkways.cli.progress import Bar, Lines
-
-    with Bar() if sys.stderr.isatty() else Lines() as display:
-        yield display.report

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from folkways.cli import shared
+from folkways.cli.progress import progress
 from folkways.cli.shared import note, show, show_json
 
 
@@ -30,7 +31,7 @@ def verify(
 
     A contradicted assertion stays in the graph, and is kept out of search and grounding.
     """
-    from folkways.grounding.verify import STATUSES
+    from folkways.graph.verification import STATUSES
     from folkways.models.limits import Limits
 
     limits = Limits(
@@ -41,7 +42,7 @@ def verify(
         tokens_per_minute=tokens_per_minute,
         batch=batch,
     )
-    with shared.open_workspace(workspace, timeout) as ws, shared.progress() as report:
+    with shared.open_workspace(workspace, timeout) as ws, progress() as report:
         graph = ws.verify(
             name, model, base_url=base_url, limits=limits, strategy=strategy, on_progress=report
         )

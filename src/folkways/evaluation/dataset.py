@@ -11,7 +11,7 @@ from folkways.cultures import Culture, Cultures
 from folkways.errors import InputError
 from folkways.evaluation.items import EVIDENCE, Item, in_sample_order, lay_out, split_of
 from folkways.files import Row, read_table
-from folkways.knowledge.graphs import Graphs
+from folkways.graph.graphs import Graphs
 from folkways.resources import toml_resource
 
 Files = Mapping[str, Path]

@@ -24,10 +24,10 @@ from folkways.evaluation.records import Record, Run, Scoring
 from folkways.evaluation.scorers import Grader
 from folkways.evaluation.settings import DEFAULT_STRATEGIES, Evaluation, read_experiment
 from folkways.evaluation.storage import RunStore
+from folkways.graph.graphs import Graphs
 from folkways.grounding.pipeline import Pipeline
 from folkways.grounding.strategies import Strategy
 from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.graphs import Graphs
 from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
 from folkways.models.limits import Limits

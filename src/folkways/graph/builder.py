@@ -8,7 +8,7 @@ from folkways.graph.drafts import Draft, Link
 from folkways.graph.growth import Growth, add_assertion
 from folkways.graph.mergers import Merger
 from folkways.graph.model import NEXT_RELATIONS, Assertion, Edge, Graph, Reject, Step
-from folkways.graph.taxonomy import Subtopic
+from folkways.knowledge.taxonomy import Subtopic
 
 MOST_BRANCHES = 6  # new forward actions of one tail that go on to the next round (Algorithm 1)
 

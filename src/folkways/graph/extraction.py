@@ -24,8 +24,8 @@ from folkways.graph.model import Edge, Graph
 from folkways.graph.paths import by_subtopic
 from folkways.graph.plan import Plan
 from folkways.graph.prompts import Prompts
-from folkways.graph.taxonomy import Subtopic
 from folkways.graph.vectors import ActionVectors
+from folkways.knowledge.taxonomy import Subtopic
 from folkways.models.calls import Caller, Outcome, Reader
 from folkways.models.chat import Request
 from folkways.models.limits import Usage, dollars

@@ -7,7 +7,7 @@ from folkways.errors import InputError
 from folkways.graph.checkpoint import GraphCheckpoint, digests, with_read, without_drafts
 from folkways.graph.model import Assertion, Edge, Graph, Merge, Reject
 from folkways.graph.plan import Plan
-from folkways.graph.taxonomy import Subtopic
+from folkways.knowledge.taxonomy import Subtopic
 
 
 @dataclass

@@ -8,7 +8,7 @@ from folkways.errors import InputError, unknown_name
 from folkways.graph.checkpoint import GraphCheckpoint
 from folkways.graph.model import Graph
 from folkways.graph.storage import check_name
-from folkways.graph.taxonomy import Subtopic
+from folkways.knowledge.taxonomy import Subtopic
 
 MERGE_RULES = ("guarded", "paper")
 

@@ -7,7 +7,7 @@ from typing import Any
 from folkways.cultures.languages import language_name
 from folkways.graph.model import NEXT_RELATIONS, RELATIONS, Edge
 from folkways.graph.plan import Plan
-from folkways.graph.taxonomy import Subtopic
+from folkways.knowledge.taxonomy import Subtopic
 from folkways.models.chat import Request
 from folkways.resources import fill, toml_resource
 

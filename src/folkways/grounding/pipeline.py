@@ -11,12 +11,11 @@ from typing import Any
 from folkways.cultures import Culture
 from folkways.cultures.languages import require_language
 from folkways.errors import InputError
-from folkways.graph.taxonomy import Taxonomy
 from folkways.grounding.answers import answer
 from folkways.grounding.conversation import Conversation
 from folkways.grounding.grounder import EMPTY, Grounder
+from folkways.grounding.prompts import story_question
 from folkways.grounding.question import Question
-from folkways.grounding.stories import story_question
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Answer, Trace
 from folkways.grounding.web.engine import Engine
@@ -25,6 +24,7 @@ from folkways.grounding.web.search import Web
 from folkways.knowledge.base import KnowledgeBase, Names, listed
 from folkways.knowledge.documents import Hit, graph_source
 from folkways.knowledge.policy import Policy
+from folkways.knowledge.taxonomy import Taxonomy
 from folkways.models.calls import Caller
 from folkways.models.chat import OnText
 from folkways.models.limits import estimate_tokens

@@ -1,12 +1,15 @@
-"""Puts evidence into a prompt, fenced as data."""
+"""The wording of prompts: evidence fenced as data, and the request for a story."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from folkways.cultures import Culture, Cultures
+from folkways.cultures.languages import language_name
 from folkways.errors import InputError
 from folkways.grounding.question import Question
 from folkways.knowledge.documents import Document
+from folkways.knowledge.taxonomy import Subtopic
 from folkways.resources import fill, toml_resource
 
 # What makes a fence, a citation mark or a chat template's own token, and the look-alikes of those.
@@ -58,4 +61,23 @@ def grounded(question: Question, evidence: Sequence[Document], *, layout: str, c
         after=prompt[slot:].lstrip(),
         evidence=listing(evidence, layout, cited=question.form == "open"),
         culture=culture or template("wording", "no_culture"),
+    )
+
+
+def story_question(
+    subtopic: Subtopic, culture: Culture, language: str, cultures: Cultures
+) -> Question:
+    """As in the graph paper, section 4.3."""
+    wording = story_wording(language)
+    names = {
+        "subtopic": subtopic.name_in(language),
+        "culture": cultures.name_in(culture, language),
+        "language": language_name(language),
+    }
+    return Question(
+        fill(wording["query"], **names),
+        cultures=(culture,),
+        prompt=fill(wording["request"], **names),
+        language=language,
+        story=True,
     )

@@ -12,11 +12,12 @@ from folkways.cultures.languages import require_language
 from folkways.embeddings.cluster import Cluster
 from folkways.embeddings.embedders import Embedder
 from folkways.errors import FolkwaysError, InputError, unknown_name
-from folkways.knowledge.catalogue import Catalogue, Change, SourceSummary
+from folkways.knowledge.catalogue import Catalogue, SourceSummary
 from folkways.knowledge.documents import GRAPH_KINDS, Document, Hit, Kind
 from folkways.knowledge.index import Collection, Indexes
 from folkways.knowledge.retrievers import RETRIEVERS, Retrievers, kin
 from folkways.knowledge.vectors import Vectors
+from folkways.knowledge.writer import Change
 from folkways.progress import OnProgress
 from folkways.store import Database
 
@@ -213,8 +214,8 @@ class KnowledgeBase:
         self, cultures: Sequence[Culture | str] = (), *, taxonomy: str = "paper"
     ) -> list["Coverage"]:
         """Documents on each topic for these cultures, or for every country that has any."""
-        from folkways.graph.taxonomy import Taxonomy
         from folkways.knowledge.coverage import Survey
+        from folkways.knowledge.taxonomy import Taxonomy
 
         asked = [self.require_culture(culture) for culture in cultures]
         survey = Survey(self.db, self._indexes, self._vectors, Taxonomy.load(taxonomy))

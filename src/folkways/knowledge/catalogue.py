@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass
 from folkways.cultures import Culture
 from folkways.errors import InputError, unknown_name
 from folkways.knowledge.documents import Document
+from folkways.knowledge.writer import Change, Writer, after_removal
 from folkways.store import Database
 
 PAGE = 2000
@@ -28,17 +29,6 @@ class SourceSummary:
     licence: str
     documents: int
     embedded: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Change:
-    """What replacing a source's documents came to."""
-
-    added: int = 0
-    unchanged: int = 0
-    removed: int = 0
-    repeated: int = 0
-    """Documents that the source gave more than once, and that are kept once."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +52,6 @@ class Catalogue:
         self._db = db
 
     def replace(self, source: str, documents: Iterable[Document]) -> Change:
-        from folkways.knowledge.writer import Writer  # a search need not import the file readers
-
         with self.all_or_nothing() as connection:
             writer = Writer(connection, source)
             for document in documents:
@@ -166,19 +154,6 @@ class Catalogue:
             f"{DOCUMENTS} WHERE d.id IN (SELECT value FROM json_each(?))", [json.dumps(ids)]
         )
         return {row["id"]: _document(row, cultures) for row in rows}
-
-
-def after_removal(connection: sqlite3.Connection) -> None:
-    """Drop what no document needs any more, and tell readers to forget what they hold."""
-    for statement in (
-        "DELETE FROM collections WHERE NOT EXISTS"
-        " (SELECT 1 FROM documents WHERE collection = collections.id)",
-        "DELETE FROM document_labels WHERE NOT EXISTS"
-        " (SELECT 1 FROM document_cultures WHERE culture = code)",
-        "UPDATE knowledge_state SET removals = removals + 1,"
-        " embedder = iif(EXISTS (SELECT 1 FROM document_vectors), embedder, NULL)",
-    ):
-        connection.execute(statement)
 
 
 def _absent(name: str, known: Sequence[str]) -> InputError:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from folkways.cultures import Culture, Cultures
-from folkways.graph.taxonomy import Taxonomy
 from folkways.knowledge.index import PAGE, Index, Indexes
 from folkways.knowledge.retrievers import within
+from folkways.knowledge.taxonomy import Taxonomy
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import query_terms
 from folkways.store import Database

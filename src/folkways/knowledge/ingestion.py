@@ -10,9 +10,10 @@ from sqlite3 import Connection
 
 from folkways.cultures import Culture, Cultures
 from folkways.errors import InputError, unknown_name
-from folkways.knowledge.catalogue import Catalogue, Change, Filing
+from folkways.knowledge.catalogue import Catalogue, Filing
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources import SOURCES, Source
+from folkways.knowledge.writer import Change
 from folkways.progress import OnProgress, Progress
 
 OFFICIAL = "official download"  # the origin of a dataset that was added with no path

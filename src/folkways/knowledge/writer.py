@@ -5,12 +5,23 @@ import json
 import sqlite3
 import struct
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from folkways.cultures import Culture
-from folkways.knowledge.catalogue import Change, after_removal
 from folkways.knowledge.documents import Document
 from folkways.knowledge.words import document_terms
 from folkways.text import storable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """What replacing a source's documents came to."""
+
+    added: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    repeated: int = 0
+    """Documents that the source gave more than once, and that are kept once."""
 
 
 class Writer:
@@ -120,6 +131,19 @@ class Writer:
             ) WHERE new.id > ?1""",
             [self._last_old],
         )
+
+
+def after_removal(connection: sqlite3.Connection) -> None:
+    """Drop what no document needs any more, and tell readers to forget what they hold."""
+    for statement in (
+        "DELETE FROM collections WHERE NOT EXISTS"
+        " (SELECT 1 FROM documents WHERE collection = collections.id)",
+        "DELETE FROM document_labels WHERE NOT EXISTS"
+        " (SELECT 1 FROM document_cultures WHERE culture = code)",
+        "UPDATE knowledge_state SET removals = removals + 1,"
+        " embedder = iif(EXISTS (SELECT 1 FROM document_vectors), embedder, NULL)",
+    ):
+        connection.execute(statement)
 
 
 def _hash(text: str) -> int:

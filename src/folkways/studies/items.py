@@ -12,10 +12,10 @@ from folkways.errors import InputError, unknown_name
 from folkways.evaluation import items as questions
 from folkways.evaluation.records import Run
 from folkways.evaluation.runs import Runs
+from folkways.graph.graphs import Graphs
 from folkways.graph.model import Assertion, Graph
 from folkways.graph.paths import find_paths
 from folkways.graph.sentences import Narrator
-from folkways.knowledge.graphs import Graphs
 from folkways.studies import texts
 from folkways.studies.model import StudyItem
 from folkways.studies.protocol import Protocol

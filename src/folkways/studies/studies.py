@@ -12,8 +12,8 @@ from folkways.cultures import Cultures
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.runs import Runs
 from folkways.files import protect, write_table
+from folkways.graph.graphs import Graphs
 from folkways.graph.model import Edge
-from folkways.knowledge.graphs import Graphs
 from folkways.store import Database
 from folkways.studies import sheets
 from folkways.studies.items import draw_items

@@ -25,8 +25,7 @@ from folkways.stats.estimators import Bounds, Estimate, Floats
 Places = list[int] | slice
 ALL = slice(None)
 
-SCALES: tuple[Bounds, ...] = ((0.0, 1.0), (-1.0, 1.0), (1.0, 10.0))
-"""Those of shares, cosines and ratings. No interval leaves the first that holds every score."""
+SHARES, COSINES, RATINGS = (0.0, 1.0), (-1.0, 1.0), (1.0, 10.0)
 
 
 class Scores:
@@ -48,7 +47,8 @@ class Scores:
         for (model, strategy), own in tally.conditions.items():
             scores = [answer.scores.get(metric, np.nan) for answer in own.answers.values()]
             self._grids[strategy][run.models.index(model), list(own.answers)] = scores
-        self._bounds = _scale(np.array(list(self._grids.values())))
+        scales = (SHARES, RATINGS) if run.task == "judged" else (SHARES, COSINES)
+        self._bounds = _scale(np.array(list(self._grids.values())), scales)
 
     def estimate(self, condition: Condition, places: Places = ALL) -> Estimate | None:
         """The mean over the items at these places, if any of them has a score."""
@@ -149,6 +149,7 @@ class Scores:
         )
 
 
-def _scale(scores: Floats) -> Bounds:
-    fitting = (scale for scale in SCALES if not ((scores < scale[0]) | (scores > scale[1])).any())
+def _scale(scores: Floats, scales: tuple[Bounds, ...]) -> Bounds:
+    """The first that holds every score. No interval leaves it."""
+    fitting = (scale for scale in scales if not ((scores < scale[0]) | (scores > scale[1])).any())
     return next(fitting, estimators.UNBOUNDED)

@@ -11,8 +11,8 @@ from folkways.evaluation.benchmarks.base import Benchmark, Count, in_prose, name
 from folkways.evaluation.dataset import Dataset, Files
 from folkways.evaluation.items import Item, draw, lay_out
 from folkways.evaluation.scorers import JudgeScorer
-from folkways.graph.taxonomy import Taxonomy
-from folkways.grounding.stories import story_question
+from folkways.grounding.prompts import story_question
+from folkways.knowledge.taxonomy import Taxonomy
 from folkways.resources import fill
 
 DEFAULT_CULTURES = {"subtopics": ("CN", "ID", "EG"), "open-ended": ("paper",)}

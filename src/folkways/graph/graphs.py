@@ -18,11 +18,11 @@ from folkways.graph.model import Assertion, Edge, Graph, Verdict
 from folkways.graph.paths import MAX_PATHS, GraphPath, by_subtopic, find_paths, sample_paths
 from folkways.graph.plan import Plan
 from folkways.graph.sentences import Narrator
+from folkways.graph.starters import starter_files
 from folkways.graph.stats import Stats, graph_stats
 from folkways.knowledge.base import KnowledgeBase
 from folkways.knowledge.documents import Document, graph_source
 from folkways.knowledge.policy import Objection, Policy
-from folkways.resources import BUNDLED
 from folkways.store import Database
 from folkways.text import fold
 
@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 
 PATH_DOCUMENTS = 50
 """For each subtopic. A deep graph's paths mostly repeat each other, and are slow to embed."""
-STARTERS = BUNDLED / "starter"
 
 
 class Graphs:
@@ -206,7 +205,7 @@ class Graphs:
         Gives each graph's name, and whether it is new. A graph that is there already is kept.
         """
         installed = {}
-        for file in self._starter_files(cultures):
+        for file in starter_files(cultures, self._cultures):
             (graph,) = read_graphs(file, self._cultures)
             graph.name = _name("starter", graph)
             installed[graph.name] = graph.name not in self
@@ -220,28 +219,6 @@ class Graphs:
                     graph.name,
                 )
         return installed
-
-    def _starter_files(self, cultures: Iterable[Culture | str]) -> list[Path]:
-        files: dict[str, list[Path]] = {}
-        for file in sorted(STARTERS.glob("*.jsonl.gz")):
-            files.setdefault(file.name.rpartition("-")[0], []).append(file)
-        if not files:
-            raise InputError("This installation has no starter graphs. Install Folkways again.")
-        codes = [self._starter_code(culture, files) for culture in cultures]
-        return [file for code in dict.fromkeys(codes or files) for file in files[code]]
-
-    def _starter_code(self, wanted: Culture | str, codes: Iterable[str]) -> str:
-        """The culture's own code, or that of the nearest culture around it, that has a starter."""
-        culture = wanted = self._cultures.require(wanted) if isinstance(wanted, str) else wanted
-        while culture.code not in codes and culture.parent:
-            culture = self._cultures.require(culture.parent)
-        if culture.code in codes:
-            return culture.code
-        offered = ", ".join(sorted(self._cultures.require(code).name for code in codes))
-        raise InputError(
-            f"There is no starter graph for {wanted.name}, only for {offered}. "
-            "Make one with `folkways extract`."
-        )
 
     def _standing(self, graph: Graph, subtopics: Sequence[str] = ()) -> list[Assertion]:
         """The assertions of these subtopics, or of all, that a path may run through."""

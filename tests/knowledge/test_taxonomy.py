@@ -1,4 +1,4 @@
-from folkways.graph.taxonomy import Taxonomy
+from folkways.knowledge.taxonomy import Taxonomy
 
 
 def test_the_bundled_taxonomies_are_the_papers_and_fifteen_more():

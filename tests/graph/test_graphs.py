@@ -5,8 +5,8 @@ from sample_graphs import ENTERS, SHOES, SIPS, TEA, tea_graph
 
 from folkways.errors import InputError, WorkspaceError
 from folkways.graph.exchange import write_graphs
+from folkways.graph.graphs import PATH_DOCUMENTS
 from folkways.graph.model import Assertion, Edge, Verdict
-from folkways.knowledge import graphs
 
 
 def texts(ws, kind):
@@ -53,7 +53,7 @@ def test_a_bushy_subtopic_gives_a_bounded_number_of_path_documents(ws):
     leaves = [Assertion("b", "xNext", f"c{n}", "tea", step="forward") for n in range(60)]
     ws.graphs.save(tea_graph(assertions=[Assertion("a", "xNext", "b", "tea"), *leaves]))
     assert len(ws.graphs.paths("tea")) == 60
-    assert len(texts(ws, "path")) == graphs.PATH_DOCUMENTS
+    assert len(texts(ws, "path")) == PATH_DOCUMENTS
 
 
 def test_a_failed_save_keeps_the_old_graph(ws, monkeypatch):
@@ -132,7 +132,7 @@ def test_import_overwrites_only_when_told_to_and_never_halfway(ws, cli, tmp_path
 
 @pytest.fixture
 def starters(ws, tmp_path, monkeypatch):
-    monkeypatch.setattr(graphs, "STARTERS", tmp_path)
+    monkeypatch.setattr("folkways.graph.starters.STARTERS", tmp_path)
     for code, language in [("JP", "en"), ("JP", "ja"), ("GB", "en")]:
         graph = tea_graph(culture=ws.cultures.require(code), language=language)
         write_graphs([graph], tmp_path / f"{code}-{language}.jsonl.gz", ws.cultures)
