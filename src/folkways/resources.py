@@ -4,6 +4,7 @@ A file at the same relative path under the folder `$FOLKWAYS_OVERRIDES` takes th
 """
 
 import hashlib
+import json
 import os
 import tomllib
 from collections.abc import Iterable
@@ -67,11 +68,10 @@ def _layered(*paths: Path, edited: int) -> dict[str, Any]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """Read TOML, with or without the byte-order mark that Windows editors add."""
+    """Read TOML in UTF-8, or in the other forms of Unicode that Windows editors save."""
     try:
         data = path.read_bytes()
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        return tomllib.loads(data.decode(encoding))
+        return tomllib.loads(data.decode(json.detect_encoding(data)))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

@@ -5,7 +5,7 @@ from threading import Thread
 import pytest
 
 from folkways.errors import InputError
-from folkways.files import download
+from folkways.files import download, downloads
 from folkways.knowledge.sources import SOURCES
 
 BODY = b"text,culture\nTea first.,Iran\n"
@@ -14,7 +14,8 @@ BODY = b"text,culture\nTea first.,Iran\n"
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        self.send_response(404 if "absent" in self.path else 200)
+        self.send_response({"/absent": 404, "/moved": 302}.get(self.path.partition(".")[0], 200))
+        self.send_header("Location", "/a.csv")
         self.send_header("Content-Type", "text/html" if "login" in self.path else "text/csv")
         self.send_header("Content-Length", str(len(BODY) + 5 * ("cut" in self.path)))
         self.end_headers()
@@ -39,6 +40,23 @@ def test_a_file_is_fetched_once(server):
     paths = [download(f"{server.url}/{folder}/a.csv", by_hand="") for folder in "xxy"]
     assert [(path.name, path.read_bytes()) for path in paths] == [("a.csv", BODY)] * 3
     assert server.asked == ["/x/a.csv", "/y/a.csv"]
+
+
+def test_a_redirect_is_followed(server):
+    assert download(f"{server.url}/moved.csv", by_hand="").read_bytes() == BODY
+    assert server.asked == ["/moved.csv", "/a.csv"]
+
+
+def test_a_download_has_a_limit(server, monkeypatch):
+    monkeypatch.setattr(downloads, "MAX_FILE", 10)
+    with pytest.raises(InputError, match="larger than the limit"):
+        download(f"{server.url}/a.csv", by_hand="")
+
+
+def test_only_web_addresses_are_fetched(server, tmp_path):
+    (path := tmp_path / "a.csv").write_bytes(BODY)
+    with pytest.raises(InputError, match="Cannot download file:"):
+        download(path.as_uri(), by_hand="")
 
 
 @pytest.mark.parametrize(

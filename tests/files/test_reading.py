@@ -12,7 +12,7 @@ import pytest
 from openpyxl import Workbook
 
 from folkways.errors import InputError
-from folkways.files import delimited, json_values, read_json, read_table, read_text, workbooks
+from folkways.files import json_files, limits, read_json, read_table, read_text
 
 ROWS = [
     {"text": "Crème brûlée, then coffee.", "culture": "France"},
@@ -80,7 +80,9 @@ SAME_TABLE = {
     "joined.csv": CLEAN.replace("France\n", "France\n\ufefftext,culture\n"),
     "array.json": json.dumps(ROWS, indent=1),
     "held.json": json.dumps({"meta": {"v": [1]}, "tags": [{"a": 1}], "data": ROWS, "n": 2}),
+    "edited.json": json.dumps(ROWS, indent=1).replace('"\n }', '",\n }').replace("}\n]", "},\n]"),
     "lines.jsonl": "\n" + LINES,
+    "spread.json": "\n".join(json.dumps(row, indent=1) for row in ROWS),
     "lines.json": LINES.encode("utf-16"),
     "array.jsonl": json.dumps(ROWS),
     "misnamed.csv": LINES,
@@ -120,8 +122,18 @@ def test_a_code_page_is_recognised_and_named(save, caplog, page, text):
     assert page in caplog.text
 
 
+@pytest.mark.parametrize("line_end", ["\r", " "])
+def test_a_late_accent_in_one_long_line_decides_the_code_page(save, line_end):
+    text = f"Plain words{line_end}" * 30_000 + "Гостей встречают хлебом и солью"
+    assert read_text(save(text.encode("cp1251"), "a.txt")).endswith("хлебом и солью")
+
+
+def test_a_guess_shows_the_words_to_check(save, caplog):
+    read(save(CLEAN.encode("cp1252")))
+    assert "cp1252 ('Crème brûlée, piñata')" in caplog.text
+
+
 REFUSED = {
-    "uncertain.csv": ("text,culture\nя,X\n".encode("cp1251") + b"\xde,Y\n", "line 2.*uncertain"),
     "mixed.csv": (CLEAN.encode() + "Café,Y\n".encode("cp1252"), "line 4.*another encoding"),
     "long.csv": (CLEAN + "Tea, then rice,Japan\n", "row 4 has 3 cell.*Quote"),
     "short.csv": (CLEAN + "Tea\n", "row 4 has 1 cell"),
@@ -129,6 +141,7 @@ REFUSED = {
     "wrapped.csv": ('text,culture\n"a\nb",X\nc\n', r"row 3 \(line 4\)"),
     "twice.csv": ("text,culture,Text\na,b,c\n", "row 1: the column 'Text' is repeated"),
     "twice.jsonl": ('{"text": "a", "culture": "b", "text": "c"}', "'text' is repeated"),
+    "twice.json": (json.dumps(ROWS)[:-2] + ', "text": "c"}]', "'text' is repeated"),
     "missing.csv": ("A title\ntext,country\na,b\n", "no column 'culture'.*'text', 'country'"),
     "missing.jsonl": ('{"text": "a"}', "no column 'culture'"),
     "empty.csv": ("\n", "is empty"),
@@ -168,7 +181,11 @@ def test_a_path_that_is_no_file_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "pattern"),
-    [("a.csv", "text,culture\n%s,X\n"), ("a.jsonl", '{"text": "%s", "culture": "X"}')],
+    [
+        ("a.csv", "text,culture\n%s,X\n"),
+        ("a.jsonl", '{"text": "%s", "culture": "X"}'),
+        ("a.json", '[{"text": "%s", "culture": "X"}]'),
+    ],
 )
 def test_a_row_has_a_limit(save, name, pattern):
     assert len(read(save(pattern % ("a" * 1_000_000), name))[0]["text"]) == 1_000_000
@@ -178,7 +195,7 @@ def test_a_row_has_a_limit(save, name, pattern):
 
 def test_a_declared_encoding_cannot_let_in_half_a_surrogate_pair(save):
     (row,) = read_table(save(b"<meta charset=unicode_escape>\n\\ud800\xe9"))
-    assert list(row.values()) == ["\ufffdé"]
+    assert list(row.values()) == ["\\ud800é"]
 
 
 def test_a_row_may_reach_its_limit(save):
@@ -188,15 +205,14 @@ def test_a_row_may_reach_its_limit(save):
 
 @pytest.mark.parametrize(("content", "empty"), [("text\n%sa\n", "\n"), ('[%s{"a": 1}]', "{},")])
 def test_a_run_of_empty_rows_has_a_limit(save, monkeypatch, content, empty):
-    for reader in (delimited, json_values):  # a million would take seconds
-        monkeypatch.setattr(reader, "MAX_EMPTY_ROWS", 10)
+    monkeypatch.setattr(limits, "MAX_EMPTY_ROWS", 10)  # a million would take seconds
     assert len(list(read_table(save(content % (empty * 10))))) == 1
     with pytest.raises(InputError, match="empty rows"):
         list(read_table(save(content % (empty * 11))))
 
 
 def test_the_cells_that_a_sheet_skips_have_a_limit(save, monkeypatch):
-    monkeypatch.setattr(workbooks, "MAX_SKIPPED_CELLS", 100)
+    monkeypatch.setattr(limits, "MAX_SKIPPED_CELLS", 100)
     with pytest.raises(InputError, match="far to the right"):
         read(save(workbook({"a": [["text", "culture"], *[["a", "b", *[None] * 60, "c"]] * 2]})))
 
@@ -205,7 +221,7 @@ def test_a_value_that_parquet_repeats_counts_each_time(tmp_path):
     parquet = pytest.importorskip("pyarrow.parquet")
     import pyarrow
 
-    texts = pyarrow.DictionaryArray.from_arrays([0] * 700, ["a" * 100_000])
+    texts = pyarrow.DictionaryArray.from_arrays([0] * 700, [b"a" * 100_000])
     parquet.write_table(pyarrow.table({"text": texts}), tmp_path / "a", store_schema=False)
     with pytest.raises(InputError, match="limit of 64 MB"):
         max(row.number for row in read_table(tmp_path / "a"))
@@ -230,9 +246,17 @@ def test_unpacking_has_limits(save):
         read(save(packed))
 
 
-def test_a_large_array_is_streamed(save):
-    rows = [{"text": f"{n} " + "é" * 900, "culture": 1.5 * n} for n in range(8000)]
-    path = save(json.dumps({"rows": rows}, ensure_ascii=False), "a.json")
+@pytest.fixture
+def streamed(monkeypatch):
+    """Even a small file counts as a large one."""
+    monkeypatch.setattr(json_files, "STREAMED_FROM", 100)
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_a_large_file_is_never_held_whole(save, streamed, name):
+    rows = [{"text": f"{n} " + "é" * 2000, "culture": 1.5 * n} for n in range(1000)]
+    lines = [json.dumps(row) for row in rows]
+    path = save("\n".join(lines) if name == "a.jsonl" else f"[{','.join(lines)}]", name)
     tracemalloc.start()
     try:
         found = read_table(path)
@@ -240,6 +264,28 @@ def test_a_large_array_is_streamed(save):
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 2
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", [name for name in SAME_TABLE if "json" in name])
+def test_large_json_gives_the_same_rows(save, streamed, name):
+    assert read(save(SAME_TABLE[name], name)) == ROWS
+
+
+@pytest.mark.parametrize("name", [name for name in REFUSED if "json" in name])
+def test_large_json_gets_the_same_refusals(save, streamed, name):
+    content, cause = REFUSED[name]
+    with pytest.raises(InputError, match=f"{name}.*{cause}"):
+        read(save(content, name))
+
+
+def test_a_large_array_may_hold_what_python_writes(save, streamed):
+    numbers = [*range(8000), float("inf"), 10**30, 1]
+    path = save(json.dumps([{"n": number} for number in numbers]), "a.json")
+    assert [row["n"] for row in read_table(path)] == numbers
+
+
+def test_a_comma_in_text_is_never_taken_for_a_spare_one(save):
+    assert read_json(save('["a, ]", "b\\", }",]')) == ["a, ]", 'b", }']
 
 
 def test_every_sheet_with_the_columns_is_read(save, caplog):

@@ -47,6 +47,13 @@ def test_a_formula_stays_text(tmp_path):
     assert {cell.data_type for cell in load_workbook(path).active["A"]} == {"s"}
 
 
+@pytest.mark.parametrize("separator", ",;|\t")
+@pytest.mark.parametrize("format", ["csv", "tsv"])
+def test_no_separator_can_bare_a_formula(format, separator):
+    write_table(stream := io.StringIO(), [{"a": f"x{separator}=1"}], columns=["a"], format=format)
+    assert stream.getvalue() == f'a\n"x{separator}=1"\n'
+
+
 def test_sheets_get_names_that_excel_accepts(tmp_path):
     places = ["Iran", "A/B", "A:B", "x" * 40, "x" * 41, "Iran"]
     rows = [{"place": place} for place in places]

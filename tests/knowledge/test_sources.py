@@ -9,7 +9,8 @@ import pytest
 
 from folkways.cultures import Cultures
 from folkways.errors import InputError
-from folkways.knowledge.sources import SOURCES
+from folkways.knowledge.documents import Document
+from folkways.knowledge.sources import SOURCES, Source
 
 CULTURES = Cultures()
 
@@ -27,7 +28,7 @@ def read(tmp_path, skipped):
         for name, content in files.items():
             (path := tmp_path / name).parent.mkdir(exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        documents = SOURCES[kind].read(
+        documents = (kind if isinstance(kind, Source) else SOURCES[kind]).read(
             path if len(files) == 1 else tmp_path,
             CULTURES,
             culture=culture and CULTURES.require(culture),
@@ -94,6 +95,40 @@ def test_a_very_long_row_becomes_passages(read):
 def test_a_file_with_nothing_to_add_is_refused(read):
     with pytest.raises(InputError, match="no entry with text"):
         read("table", {"a.csv": "text,culture\n"})
+
+
+def test_a_new_source_needs_only_a_name_and_a_reader(read, skipped):
+    def lines(files):
+        return (Document(text=line) for line in files.path.read_text().splitlines())
+
+    source = Source(name="proverbs", reader=lines)
+    files = {"a.txt": "In  Kenya, haste has no blessing.\n\nSlow is sure.\nSlow is sure."}
+    first = "In Kenya, haste has no blessing."
+    assert filed(read(source, files)) == [(first, "KE"), ("Slow is sure.",)]
+    assert skipped == {"no text": 1, "duplicate": 1}
+    assert filed(read(source, files, "Peru")) == [(first, "PE"), ("Slow is sure.", "PE")]
+    with pytest.raises(InputError, match=r"needs a path.*kb add proverbs PATH"):
+        source.fetch()
+
+
+def test_a_new_source_can_read_tables(read, skipped):
+    def proverbs(files):
+        for row in files.rows(required=["proverb", "country"], aliases={"land": "country"}):
+            if row.text("status", "") == "draft":
+                files.skip("draft")
+            else:
+                cultures = files.cultures_of(row.text("country"))
+                yield Document(text=row.text("proverb"), cultures=cultures, address=row.file)
+
+    files = {"a.csv": "Proverb;Land;Status\nSlow is sure.;Kenyans;\nSoon.;Peru;draft"}
+    (document,) = read(Source(name="proverbs", reader=proverbs), files)
+    assert (*filed([document])[0], document.address) == ("Slow is sure.", "KE", "a.csv")
+    assert skipped == {"draft": 1}
+
+
+def test_a_built_in_source_keeps_its_name():
+    with pytest.raises(InputError, match="already a kind of source named 'table'"):
+        SOURCES.register("table", Source(name="table", reader=lambda files: []))
 
 
 def test_cube(read, skipped):
@@ -229,6 +264,10 @@ def test_a_broken_pickle_is_refused(read):
         (pickle.dumps(atlas())[:-30], "cut short"),
         (pickle.dumps({"Iran": loop}), "not CultureAtlas"),
         (b"\x80\x04}\x8c\x01a)" + b"\x85" * 100 + b"s.", "nested deeper"),
+        (b"\x80\x04}r\xff\xff\xff\x00.", "more memory"),
+        (b"\x80\x04})" + b"\x85" * 200_000 + b"Ns.", "tuples inside one another"),
+        (b"\x80\x04})" + b"q\x00h\x00\x86" * 24 + b"Ns.", "tuples inside one another"),
+        (b"\x80\x04\x8e" + (2**40).to_bytes(8, "little"), "cut short"),
     ]:
         with pytest.raises(InputError, match=cause):
             read("cultureatlas", {"a.pkl": content})
@@ -281,6 +320,19 @@ def test_html_keeps_only_its_prose(read):
     documents = read("text", {"a.html": page.encode("iso-8859-2")})
     assert filed(documents) == [("Bread & salt greet a gość.", "PL"), ("Shoes come off.", "PL")]
     assert documents[0].address == "https://example.org/pl"
+
+
+def test_html_with_end_tags_left_out(read):
+    page = "".join(f"<p>Guest {n} bows." for n in range(1200))
+    page += "<div>Tea is hot.<nav><ul><li>Home</ul></nav>Rice is white.</div>"
+    page += "<table><tr><td>Japan<td>Shoes come off.</table>"
+    found = texts(read("text", {"a.html": page}, "Japan"))
+    assert found[1199:] == [
+        "Guest 1199 bows.",
+        "Tea is hot.",
+        "Rice is white.",
+        "Japan, Shoes come off.",
+    ]
 
 
 def test_markdown_headings_file_their_passages(read):

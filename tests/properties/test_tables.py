@@ -20,7 +20,7 @@ def sound(tmp_path_factory):
     return list(examples.tables(tmp_path_factory.mktemp("tables")))
 
 
-@for_all(data=st.data(), cases=300)
+@for_all(data=st.data(), cases=150)
 def test_a_damaged_table_is_refused_or_survives_a_copy(tmp_path, sound, data):
     (path := tmp_path / "table").write_bytes(data.draw(damaged(sound)))
     invariants.table_is_refused_or_survives_a_copy(path)

@@ -2,10 +2,10 @@
 
 from folkways.files.downloads import download
 from folkways.files.encodings import read_text
-from folkways.files.json_values import read_json
+from folkways.files.json_files import read_json
+from folkways.files.output import protect, write_atomically, write_table
 from folkways.files.rows import Row
 from folkways.files.tables import read_table
-from folkways.files.writing import protect, write_atomically, write_table
 
 __all__ = [
     "Row",

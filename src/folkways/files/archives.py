@@ -1,4 +1,4 @@
-"""Opening a file, or the files packed inside it. What it is comes from its bytes, not its name."""
+"""Opening a file, or the files packed inside it."""
 
 import bz2
 import gzip
@@ -7,7 +7,7 @@ import re
 import tarfile
 import zipfile
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath, PurePosixPath
@@ -15,9 +15,11 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from folkways.errors import InputError
-from folkways.files.limits import MAX_ARCHIVE_DEPTH, MAX_UNPACKED, MB, unpacking_limit
+from folkways.files.limits import MAX_FILE, MB, check_unpacked
 from folkways.text import storable
 
+_MAX_DEPTH = 3
+# By first bytes, since a pipe has no suffix and a browser may unpack a download but keep its name.
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
@@ -54,14 +56,18 @@ class Member:
 def members(path: Path | str, *, among_others: bool = False) -> Generator[Member]:
     """The file itself, or each file in it, through gzip, bzip2, xz, zip and tar."""
     name = storable(str(path))
-    with reading(name), Path(path).expanduser().open("rb") as stream, _unpacking(name):
-        if stream.seekable():
-            limit = unpacking_limit(stream.seek(0, 2))
-            yield from _Unpacker(name, limit).unpack(Member(name, stream, among_others))
-        else:  # a pipe
-            with _Unpacker(name, MAX_UNPACKED).copy(stream) as copy:
-                limit = unpacking_limit(copy.tell())
-                yield from _Unpacker(name, limit).unpack(Member(name, copy))
+    with file_errors(name), ExitStack() as stack:
+        stream: IO[bytes] = stack.enter_context(Path(path).expanduser().open("rb"))
+        if not stream.seekable():  # a pipe
+            stream = stack.enter_context(_Unpacker(name, MAX_FILE).copy(stream))
+        try:
+            yield from _Unpacker(name, stream.seek(0, 2)).unpack(Member(name, stream, among_others))
+        except (InputError, OSError):
+            raise
+        except Exception as error:  # zipfile and tarfile let through whatever a bad header causes
+            raise InputError(
+                f"{name} is damaged or cut short ({error}). Get a new copy."
+            ) from error
 
 
 def members_under(path: Path) -> Iterator[Member]:
@@ -77,7 +83,7 @@ def members_under(path: Path) -> Iterator[Member]:
 @contextmanager
 def only_member(path: Path | str) -> Iterator[Member]:
     """The one file that a path holds."""
-    with closing(members(path)) as found, reading(str(path)):
+    with closing(members(path)) as found, file_errors(str(path)):
         if (first := next(found, None)) is None:
             raise InputError(f"{path} is an empty archive.")
         yield first
@@ -86,7 +92,7 @@ def only_member(path: Path | str) -> Iterator[Member]:
 
 
 @contextmanager
-def reading(name: str) -> Iterator[None]:
+def file_errors(name: str) -> Iterator[None]:
     """Turn what can go wrong in opening and reading into one line."""
     try:
         yield
@@ -96,16 +102,6 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"{name} is a folder. Name a file in it.") from error
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror or error}.") from error
-
-
-@contextmanager
-def _unpacking(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, OSError):
-        raise
-    except Exception as error:  # zipfile and tarfile let through whatever a bad header causes
-        raise InputError(f"{name} is damaged or cut short ({error}). Get a new copy.") from error
 
 
 def _is_clutter(path: PurePath) -> bool:
@@ -119,8 +115,8 @@ def _is_clutter(path: PurePath) -> bool:
 class _Unpacker:
     """Unpacks to nameless temporary files, so no name in an archive ever becomes a path."""
 
-    def __init__(self, name: str, limit: int) -> None:
-        self._name, self._limit, self._unpacked = name, limit, 0
+    def __init__(self, name: str, size: int) -> None:
+        self._name, self._size, self._unpacked = name, size, 0
 
     def unpack(self, member: Member, depth: int = 0) -> Iterator[Member]:
         packed = self._contents(member)
@@ -128,9 +124,9 @@ class _Unpacker:
             member.stream.seek(0)
             yield member
             return
-        if depth == MAX_ARCHIVE_DEPTH:
+        if depth == _MAX_DEPTH:
             raise InputError(
-                f"{self._name} holds archives nested deeper than the limit of {MAX_ARCHIVE_DEPTH}."
+                f"{self._name} holds archives nested deeper than the limit of {_MAX_DEPTH}."
             )
         for inner in packed:
             with inner.stream, self.copy(inner.stream) as copy:
@@ -145,11 +141,7 @@ class _Unpacker:
             yield copy
 
     def _check(self, more: int) -> None:
-        if self._unpacked + more > self._limit:
-            raise InputError(
-                f"{self._name} unpacks to more than the limit of {self._limit // MB:,} MB for an "
-                "archive of its size. If you trust it, unpack it yourself or save it as CSV."
-            )
+        check_unpacked(self._unpacked + more, packed=self._size, name=self._name)
 
     def _contents(self, member: Member) -> Iterator[Member] | None:
         head = member.head(512)

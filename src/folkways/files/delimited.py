@@ -1,28 +1,24 @@
-"""Reading CSV and TSV, whichever separator they really use."""
+"""CSV and TSV. The reader finds out which separator a file really uses."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import TextIO
+from typing import Any, TextIO
 
 from folkways.errors import InputError
-from folkways.files.grids import HEAD_ROWS, Record, find_header, grid_rows, is_blank
-from folkways.files.limits import (
-    MAX_COLUMNS,
-    MAX_EMPTY_ROWS,
-    MAX_ROW_CHARACTERS,
-    row_too_large,
-    too_many_empty_rows,
-)
-from folkways.files.rows import Columns, Row
+from folkways.files.grids import HEAD_ROWS, GridRow, find_header, grid_rows, is_blank
+from folkways.files.limits import MAX_ROW_CHARACTERS, check_row, without_empty
+from folkways.files.rows import Columns, Row, as_text
 from folkways.text import storable
 
 # A spreadsheet runs a cell that begins so. The writer puts an apostrophe before it, and one more
 # before text that already has some, so that taking one off always gives back what was written.
-FORMULA = re.compile(r"'*\s*[=+\-@\t\r＝＋－＠]")
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 
+_MAX_COLUMNS = 16_384  # as in a spreadsheet
 _SEPARATORS = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([^"\r\n\0])"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -33,7 +29,7 @@ def delimited_rows(text: TextIO, name: str, columns: Columns) -> Iterator[Row]:
     separator = _separator(text, name, columns)
     # Spreadsheets quote cells in TSV, but programs write quotes there as ordinary characters.
     quoted = separator != "\t" or _is_well_quoted(text, name)
-    return grid_rows(_records(text, name, separator, quoted=quoted), columns, where=name)
+    return grid_rows(_grid(text, name, separator, quoted=quoted), columns, where=name)
 
 
 def _separator(text: TextIO, name: str, columns: Columns) -> str:
@@ -43,15 +39,14 @@ def _separator(text: TextIO, name: str, columns: Columns) -> str:
         return declared[1]
 
     def fit(separator: str) -> tuple[int, float, int]:
-        head: list[Record] = []
+        head: list[GridRow] = []
         with suppress(InputError):  # reading for real will report it
-            records = _records(text, name, separator, quoted=True, strict=False)
-            head.extend(islice(records, HEAD_ROWS))
+            head.extend(islice(_grid(text, name, separator, quoted=True, strict=False), HEAD_ROWS))
         if not head:
             return -len(columns.required), 0, 0
         table = head[find_header(head, columns) :]
         width = len(table[0].cells)
-        even = sum(len(record.cells) == width for record in table) / len(head)
+        even = sum(len(row.cells) == width for row in table) / len(head)
         return -len(columns.missing(table[0].names)), even * (width > 1), width
 
     return max(_SEPARATORS, key=fit)
@@ -59,17 +54,25 @@ def _separator(text: TextIO, name: str, columns: Columns) -> str:
 
 def _is_well_quoted(text: TextIO, name: str) -> bool:
     try:
-        for _ in _records(text, name, "\t", quoted=True):
+        for _ in _grid(text, name, "\t", quoted=True):
             pass
     except InputError:
         return False
     return True
 
 
-def _records(
+def _grid(
     text: TextIO, name: str, separator: str, *, quoted: bool, strict: bool = True
-) -> Iterator[Record]:
-    number, line, size, last_filled = 1, 1, 0, 0
+) -> Iterator[GridRow]:
+    """The rows that are not blank."""
+    rows = _all_rows(text, name, separator, quoted=quoted, strict=strict)
+    return without_empty(rows, lambda row: is_blank(row.cells), name)
+
+
+def _all_rows(
+    text: TextIO, name: str, separator: str, *, quoted: bool, strict: bool
+) -> Iterator[GridRow]:
+    number, line, size = 1, 1, 0
 
     def where() -> str:
         # A cell with line breaks makes a spreadsheet and a text editor count differently.
@@ -78,8 +81,7 @@ def _records(
     def lines() -> Iterator[str]:
         nonlocal size
         while chunk := text.readline(MAX_ROW_CHARACTERS + 1):
-            if (size := size + len(chunk)) > MAX_ROW_CHARACTERS:
-                raise row_too_large(where())
+            check_row(size := size + len(chunk), where())
             # Ctrl-Z alone is how DOS programs end a file; a mark opens each of joined files.
             is_noise = chunk == "\x1a" or (number == 1 and _DECLARATION.fullmatch(chunk))
             yield "" if is_noise else storable(chunk).removeprefix("\ufeff")
@@ -94,13 +96,9 @@ def _records(
     )
     try:
         for cells in reader:
-            if strict and len(cells) > MAX_COLUMNS:
-                raise InputError(f"{where()} has more than the limit of {MAX_COLUMNS:,} cells.")
-            if cells and not is_blank(cells):
-                last_filled = number
-                yield Record(number, where(), [_unguarded(cell) for cell in cells[:MAX_COLUMNS]])
-            elif number - last_filled > MAX_EMPTY_ROWS:
-                raise too_many_empty_rows(name)
+            if strict and len(cells) > _MAX_COLUMNS:
+                raise InputError(f"{where()} has more than the limit of {_MAX_COLUMNS:,} cells.")
+            yield GridRow(number, where(), [_unguarded(cell) for cell in cells[:_MAX_COLUMNS]])
             number, line, size = number + 1, reader.line_num + 1, 0
     except csv.Error as error:
         raise InputError(
@@ -109,5 +107,19 @@ def _records(
         ) from error
 
 
+def write_delimited(file: TextIO, rows: Iterable[Sequence[Any]], separator: str) -> None:
+    plain = csv.writer(file, delimiter=separator, lineterminator="\n")
+    quoted = csv.writer(file, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    # A spreadsheet may split on another separator, baring a formula. A reader trims a first space.
+    needs_quotes = re.compile(f"[{_SEPARATORS.replace(separator, '')}\r]|^[ \ufeff]").search
+    for row in rows:
+        cells = [_guarded(storable(as_text(value))) for value in row]
+        (quoted if any(map(needs_quotes, cells)) else plain).writerow(cells)
+
+
+def _guarded(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
 def _unguarded(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell

@@ -8,13 +8,11 @@ from typing import BinaryIO
 from urllib.parse import unquote, urlsplit
 
 from folkways.errors import InputError
-from folkways.files.limits import MAX_UNPACKED, MB
-from folkways.files.writing import write_atomically
+from folkways.files.limits import MAX_FILE, MB
+from folkways.files.output import write_atomically
 from folkways.resources import cache_folder
 
 log = logging.getLogger(__name__)
-
-_TIMEOUT_SECONDS = 30
 
 
 def download(url: str, *, by_hand: str) -> Path:
@@ -34,26 +32,21 @@ def download(url: str, *, by_hand: str) -> Path:
 
 def _fetch(url: str, file: BinaryIO) -> str | None:
     """Copy the reply into the file, and say what went wrong, if anything did."""
-    from http.client import HTTPException
-    from urllib.error import HTTPError
-    from urllib.request import Request, urlopen
+    import httpx2
 
-    if urlsplit(url).scheme not in ("http", "https"):
-        return "it is not an http or https address"
+    headers = {"User-Agent": "folkways"}
     try:
-        request = Request(url, headers={"User-Agent": "folkways"})
-        with urlopen(request, timeout=_TIMEOUT_SECONDS) as reply:
-            if reply.headers.get_content_type() == "text/html":
+        with httpx2.stream("GET", url, headers=headers, follow_redirects=True, timeout=30) as reply:
+            if not reply.is_success:
+                return f"the server answered {reply.status_code}"
+            if reply.headers.get("Content-Type", "").lower().startswith("text/html"):
                 return "the server sent a web page in place of the file"
-            while chunk := reply.read(MB):
+            for chunk in reply.iter_bytes():
                 file.write(chunk)
-                if file.tell() > MAX_UNPACKED:
-                    return f"it is larger than the limit of {MAX_UNPACKED // MB:,} MB"
-            if reply.length or not file.tell():  # `length` counts the bytes still promised
-                return "the connection ended before the file did"
-    except HTTPError as error:
-        error.close()
-        return f"the server answered {error.code}"
-    except (OSError, HTTPException) as error:
-        return str(getattr(error, "reason", error))
-    return None
+                if file.tell() > MAX_FILE:
+                    return f"it is larger than the limit of {MAX_FILE // MB:,} MB"
+    except httpx2.RemoteProtocolError:
+        return "the connection ended before the file did"
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        return str(error).rstrip(".") or type(error).__name__
+    return None if file.tell() else "the server sent an empty file"

@@ -1,4 +1,4 @@
-"""Turning a file's bytes into text: Unicode in its forms, or else a Windows code page."""
+"""Turning a file's bytes into text. What is not UTF-8 is left to chardet."""
 
 import codecs
 import io
@@ -11,21 +11,23 @@ from typing import TextIO
 
 from folkways.errors import InputError
 from folkways.files.archives import Member, only_member
-from folkways.files.code_pages import likely_code_pages
 from folkways.files.limits import MB
 from folkways.text import storable
 
 log = logging.getLogger(__name__)
 
-_MARKS = {  # UTF-32's little-endian mark begins with UTF-16's, so it comes first
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+# What Windows and spreadsheets save. Among all that chardet knows, a few words fit too many.
+_USUAL_ENCODINGS = (
+    *("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp874", "cp932", "cp949", "cp950", "gb18030", "mac-roman"),
+)
+_DECLARATION = re.compile(rb"""<meta[^<>]{0,200}charset=["']?+(?!utf)[^<>]*>""", re.IGNORECASE)
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_LINE = re.compile(rb"[^\r\n]{1,1000}[^\r\n ]*")  # a long one goes in pieces, cut at spaces
+_WORD = re.compile(r"[A-Za-z]{0,12}[^\0-\x7f]\S{0,12}")
 _SAMPLE = 64 * 1024
+_WESTERN_ODDS = 1.2  # a few accents fit several Latin pages, and Windows-1252 is the commonest
 
 
 def read_text(path: Path | str) -> str:
@@ -54,59 +56,49 @@ def decoded(member: Member, *, newline: str | None = "") -> Iterator[TextIO]:
 
 def _encoding(member: Member) -> str:
     head = member.head(4096)
-    declared = next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
-    declared = declared or _unmarked_utf16(head)
-    is_binary = head.startswith(b"%PDF") or len(_CONTROLS.findall(head)) > max(4, len(head) // 20)
-    if is_binary and not declared:
+    is_wide_or_binary = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"%PDF")) or len(
+        _CONTROLS.findall(head)
+    ) > max(4, len(head) // 20)
+    if not is_wide_or_binary and not _first_bad_line(member, "utf-8"):
+        return "utf-8-sig"
+    sample = head if is_wide_or_binary else _lines_beyond_ascii(member)
+    is_damaged = head.startswith(codecs.BOM_UTF8) or (not is_wide_or_binary and _is_utf8(sample))
+    encoding = "utf-8" if is_damaged else _detect(sample, head)
+    if encoding is None:
         raise InputError(f"{member.name} is not text. Save it as UTF-8 text, CSV or xlsx.")
-    encoding = declared or "utf-8"
-    if (line := _first_bad_line(member, encoding)) is None:
-        return encoding
-    if (stated := _stated_by_page(head)) and not _first_bad_line(member, stated):
-        return stated
-    sample = b"" if declared else _unusual_lines(member)
-    if declared or _is_partly_utf8(sample):
+    if line := _first_bad_line(member, encoding):
         raise InputError(
-            f"{member.name}, line {line}: the file is {encoding.upper().removesuffix('-SIG')}, "
-            "but this line is damaged or in another encoding. Mend it and save the file as UTF-8."
+            f"{member.name}, line {line}: the file is {encoding.upper()}, but this line is "
+            "damaged or in another encoding. Mend it and save the file as UTF-8."
         )
-    return _code_page(member, sample, line)
+    if not encoding.startswith("utf"):
+        words = dict.fromkeys(_WORD.findall(sample.decode(encoding, "replace")))
+        log.warning(
+            "%s is not UTF-8, and was read as code page %s (%r). "
+            "If that looks wrong, save it as UTF-8.",
+            member.name,
+            encoding,
+            " ".join(list(words)[:5]),
+        )
+    return encoding
 
 
-def _code_page(member: Member, sample: bytes, line: int) -> str:
-    pages = [page for page in likely_code_pages(sample) if not _first_bad_line(member, page)]
-    readings = [f"{page} ({_excerpt(sample.decode(page))!r})" for page in pages]
-    if len(pages) != 1:
-        doubt = f": it could be {' or '.join(readings[:3])}" if pages else ""
-        raise InputError(
-            f"{member.name}, line {line}: the text is not UTF-8, and its encoding is uncertain"
-            f"{doubt}. Save it as UTF-8 (in Excel, 'CSV UTF-8')."
-        )
-    log.warning(
-        "%s is not UTF-8, and was read as code page %s. If that looks wrong, save it as UTF-8.",
-        member.name,
-        readings[0],
+def _detect(sample: bytes, head: bytes) -> str | None:
+    import chardet
+
+    declaration = _DECLARATION.search(head)  # a web page may name any encoding
+    guesses = chardet.detect_all(
+        declaration[0] + sample if declaration else sample,
+        ignore_threshold=True,
+        include_encodings=None if declaration else _USUAL_ENCODINGS,
+        prefer_superset=True,
+        compat_names=False,
     )
-    return pages[0]
-
-
-def _stated_by_page(head: bytes) -> str | None:
-    """The encoding that an HTML page names. Browsers take Latin-1 to mean Windows-1252."""
-    match = re.search(rb"(?i)<meta[^<>]{0,200}charset=\W?([\w-]+)", head)
-    name = match[1].decode().lower() if match else ""
-    try:
-        b"a".decode(name)
-    except (LookupError, ValueError):
-        return None
-    return "cp1252" if codecs.lookup(name).name == "iso8859-1" else name
-
-
-def _unmarked_utf16(head: bytes) -> str | None:
-    """UTF-16 shows itself by the zero half of each space, comma and line end."""
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) < max(3, len(head) // 20) or min(even, odd) * 4 > max(even, odd):
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
+    encoding = max(
+        guesses,
+        key=lambda one: one["confidence"] * (_WESTERN_ODDS if one["encoding"] == "cp1252" else 1),
+    )["encoding"]
+    return "cp950" if encoding == "big5hkscs" else encoding  # chardet has one name for both
 
 
 def _first_bad_line(member: Member, encoding: str) -> int | None:
@@ -121,26 +113,19 @@ def _first_bad_line(member: Member, encoding: str) -> int | None:
     return None
 
 
-def _unusual_lines(member: Member) -> bytes:
-    """The first lines that are not plain ASCII, wherever in the file they lie."""
-    sample = bytearray()
+def _lines_beyond_ascii(member: Member) -> bytes:
+    """The first such lines, wherever they lie: the others say nothing of the encoding."""
+    sample = b""
     member.stream.seek(0)
-    while len(sample) < _SAMPLE and (line := member.stream.readline(MB)):
-        if not line.isascii():
-            # Cut a long line at a space, which is never half of a two-byte character.
-            sample += line if len(line) < MB else line.rpartition(b" ")[0]
-    return bytes(sample)
+    while len(sample) < _SAMPLE and (chunk := member.stream.read(MB) + member.stream.readline(MB)):
+        sample += b"".join(b"\n" + line for line in _LINE.findall(chunk) if not line.isascii())
+    return sample.translate(None, b"\0\v\x1a\x1b")  # chardet takes these for binary data
 
 
-def _is_partly_utf8(sample: bytes) -> bool:
-    """A code page forms UTF-8 by chance here and there, but hardly ever for whole lines."""
-    lines = [line.decode("utf-8", "replace") for line in sample.splitlines() if not line.isascii()]
-    text = "".join(lines)
+def _is_utf8(sample: bytes) -> bool:
+    """Whether much of it is. A code page forms UTF-8 by chance, but hardly for whole lines."""
+    text = sample.decode("utf-8", "replace")
     bad = text.count("\ufffd")
     good = len(text) - len(text.encode("ascii", "ignore")) - bad
-    return good > 2 * bad or 3 * sum("\ufffd" not in line for line in lines) >= len(lines) > 0
-
-
-def _excerpt(text: str) -> str:
-    match = re.search(r"[A-Za-z]{0,12}[^\0-\x7f]\S{0,12}", text)
-    return match[0] if match else ""
+    lines = text.split("\n")[1:]
+    return good > 2 * bad or 3 * sum("\ufffd" not in line for line in lines) >= len(lines)

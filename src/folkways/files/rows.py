@@ -4,7 +4,6 @@ import ast
 import json
 import math
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ import regex
 
 from folkways.errors import InputError
 from folkways.files.limits import MAX_ROW_CHARACTERS, checked, nested_too_deeply
+from folkways.text import fold, normalised
 
 _LONGEST_LABEL = 1000  # longer text is no column's name, and is not worth normalising
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?P<rest>[,.]\d+)?")
@@ -33,7 +33,7 @@ def column_key(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _key(name: str) -> str:
-    name = unicodedata.normalize("NFKC", name).casefold()
+    name = fold(name)
     return name[:1] * name.startswith("_") + re.sub(r"[\s_\-\ufeff\u200b-\u200f]", "", name)
 
 
@@ -82,7 +82,7 @@ class Header:
 class Row(Mapping[str, Any]):
     """One row. A column is found whatever the case, spaces, `_` and `-` in its name."""
 
-    __slots__ = ("_cells", "_header", "hidden", "number", "sheet", "where")
+    __slots__ = ("_cells", "_header", "file", "hidden", "number", "sheet", "where")
 
     def __init__(
         self,
@@ -96,6 +96,7 @@ class Row(Mapping[str, Any]):
     ) -> None:
         self._header, self._cells = header, cells
         self.where = where  # such as "ratings.xlsx, sheet 'Iran', row 7"
+        self.file = ""  # the name alone, such as "ratings.xlsx"
         self.number = number
         self.sheet = sheet
         self.hidden = hidden  # in a sheet, and by neither a filter nor a folded group
@@ -167,7 +168,7 @@ def as_text(value: Any) -> str:
 
 def _number(text: str) -> float:
     """The number that the text spells, or NaN."""
-    text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("٫", ".")
+    text = normalised("NFKC", text).replace("−", "-").replace("٫", ".")
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").strip()
     grouped = _GROUPED.fullmatch(text)

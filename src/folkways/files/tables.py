@@ -3,28 +3,23 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from folkways.errors import InputError, needs_extra
-from folkways.files.archives import Member, members, reading
+from folkways.files.archives import Member, file_errors, members
 from folkways.files.delimited import delimited_rows
 from folkways.files.encodings import decoded
-from folkways.files.json_values import json_rows
-from folkways.files.limits import (
-    MAX_ROW_CHARACTERS,
-    MB,
-    checked,
-    row_too_large,
-    unpacking_limit,
-)
+from folkways.files.json_files import LINE_SUFFIXES, json_rows
+from folkways.files.limits import check_row, check_unpacked, checked
 from folkways.files.rows import Columns, NoTableError, Row, as_text
 from folkways.files.workbooks import sheet_tables
 
 log = logging.getLogger(__name__)
 
-_JSON_LINES = {".jsonl", ".ndjson"}
-_SUFFIXES = {".csv", ".tsv", ".tab", ".json", ".xlsx", ".xlsm", ".parquet", *_JSON_LINES}
+_SUFFIXES = {".csv", ".tsv", ".tab", ".json", ".xlsx", ".xlsm", ".parquet", *LINE_SUFFIXES}
 
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
 _PAGE_START = re.compile(r"\s*<(!doctype|html|\?xml)", re.IGNORECASE)
@@ -38,27 +33,26 @@ def read_table(
     `aliases` maps other names of a column to the caller's name for it. Of several sheets, or
     several files in an archive, every one that has the `required` columns is read.
     """
-    return (row for _, row in table_rows(members(path), str(path), Columns(required, aliases)))
+    return table_rows(members(path), str(path), Columns(required, aliases))
 
 
-def table_rows(
-    files: Iterable[Member], name: str, columns: Columns
-) -> Iterator[tuple[Member, Row]]:
-    """Each row, with its file, of every table that has the columns. At least one must."""
+def table_rows(files: Iterable[Member], name: str, columns: Columns) -> Iterator[Row]:
+    """The rows of every table that has the columns. At least one must."""
     refusals: list[NoTableError] = []
     found = False
     tables = ((file, table) for file in files for table in _tables(file, columns))
-    with reading(name):
+    with file_errors(name):
         for file, table in tables:
             try:
-                first = next(table, None)
+                first = list(islice(table, 1))
             except NoTableError as refusal:
                 refusals.append(refusal)
                 continue
             found = True
-            if first is not None:
-                yield file, first
-                yield from ((file, row) for row in table)
+            file_name = file.path.name
+            for row in chain(first, table):
+                row.file = file_name
+                yield row
     if not found:
         raise refusals[0] if refusals else NoTableError(f"{name} holds no table.")
     for reason in refusals:
@@ -91,7 +85,6 @@ def may_be_table(member: Member, columns: Columns) -> bool:
 
 
 def _text_rows(member: Member, columns: Columns) -> Iterator[Row]:
-    by_line = member.suffix in _JSON_LINES
     with decoded(member) as text:
         start = text.read(4096).lstrip("\ufeff")
         if not start.strip() and len(start) < 4096:
@@ -100,8 +93,8 @@ def _text_rows(member: Member, columns: Columns) -> Iterator[Row]:
             raise InputError(f"{member.name} is a Git LFS pointer, not the data. Run: git lfs pull")
         if _PAGE_START.match(start):
             raise NoTableError(f"{member.name} is a web page or XML. Download the raw file.")
-        if by_line or member.suffix == ".json" or _JSON_START.match(start):
-            yield from json_rows(text, member.name, columns, by_line=by_line)
+        if member.suffix in (".json", *LINE_SUFFIXES) or _JSON_START.match(start):
+            yield from json_rows(text, member, columns)
         else:
             yield from delimited_rows(text, member.name, columns)
 
@@ -110,11 +103,7 @@ def _parquet_rows(member: Member, columns: Columns) -> Iterator[Row]:
     with needs_extra("parquet", "Reading Parquet"):
         import pyarrow
         from pyarrow.parquet import ParquetFile
-    limit = unpacking_limit(member.stream.seek(0, 2))
-
-    def check(unpacked: int) -> None:
-        if unpacked > limit:
-            raise InputError(f"{member.name} unpacks to more than the limit of {limit // MB:,} MB.")
+    check = partial(check_unpacked, packed=member.stream.seek(0, 2), name=member.name)
 
     def records(file: ParquetFile) -> Iterator[dict[str, Any]]:
         unpacked = 0  # the size that a file states counts a repeated value only once
@@ -130,8 +119,7 @@ def _parquet_rows(member: Member, columns: Columns) -> Iterator[Row]:
         header = columns.header(names, member.name)
         for number, record in enumerate(records(file), 1):
             where, cells = f"{member.name}, row {number}", list(record.values())
-            if sum(len(as_text(cell)) for cell in cells) > MAX_ROW_CHARACTERS:
-                raise row_too_large(where)
+            check_row(sum(len(as_text(cell)) for cell in cells), where)
             yield Row(header, checked(cells, where), where=where, number=number)
     except (pyarrow.ArrowException, UnicodeDecodeError, OverflowError) as error:
         problem = str(error).partition("\n")[0]

@@ -10,13 +10,8 @@ from xml.parsers import expat
 
 from folkways.errors import InputError
 from folkways.files.archives import Member
-from folkways.files.grids import Record, grid_rows, is_blank
-from folkways.files.limits import (
-    MAX_ROW_CHARACTERS,
-    MAX_SKIPPED_CELLS,
-    row_too_large,
-    too_many_skipped_cells,
-)
+from folkways.files.grids import GridRow, grid_rows, is_blank
+from folkways.files.limits import check_row, check_skipped
 from folkways.files.rows import Columns, NoTableError, Row, as_text
 from folkways.text import storable
 
@@ -42,11 +37,11 @@ def sheet_tables(member: Member, columns: Columns) -> Iterator[Iterator[Row]]:
             where = f"{member.name}, sheet {sheet.title!r}"
             if sheet.sheet_state != "visible":
                 yield _hidden(where)
-            elif any(_records(sheet, where)):
+            elif any(_grid(sheet, where)):
                 with _opening(where), reader.archive.open(parts[sheet.title]) as xml:
                     layout = _Layout(xml)
-                records = _laid_out(_records(sheet, where), layout)
-                yield grid_rows(records, columns, where=where, sheet=sheet.title)
+                grid = _laid_out(_grid(sheet, where), layout)
+                yield grid_rows(grid, columns, where=where, sheet=sheet.title)
 
 
 def _hidden(where: str) -> Iterator[Row]:
@@ -79,19 +74,19 @@ class _Layout:
                 self.hidden.clear()
 
 
-def _laid_out(records: Iterator[Record], layout: _Layout) -> Iterator[Record]:
+def _laid_out(grid: Iterator[GridRow], layout: _Layout) -> Iterator[GridRow]:
     """A cell that spans several rows belongs to each. One that spans columns is only wide."""
     spans: dict[int, tuple[int, Any]] = {}
-    for record in records:
-        cells = record.cells
-        spans = {column: span for column, span in spans.items() if record.number <= span[0]}
+    for row in grid:
+        cells = row.cells
+        spans = {column: span for column, span in spans.items() if row.number <= span[0]}
         for column, (_, value) in spans.items():
             cells += [""] * (column + 1 - len(cells))
             cells[column] = value
-        for column, bottom in layout.merged.get(record.number, {}).items():
+        for column, bottom in layout.merged.get(row.number, {}).items():
             if column < len(cells):
                 spans[column] = bottom, cells[column]
-        yield record._replace(hidden=record.number in layout.hidden)
+        yield row._replace(hidden=row.number in layout.hidden)
 
 
 @contextmanager
@@ -106,20 +101,18 @@ def _opening(name: str) -> Iterator[None]:
         ) from error
 
 
-def _records(sheet: Any, name: str) -> Iterator[Record]:
+def _grid(sheet: Any, name: str) -> Iterator[GridRow]:
     sheet.reset_dimensions()  # some programs state a wrong size
     skipped = 0
     with _opening(name):
         for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
             if number > _MAX_ROWS:
                 raise InputError(f"{name} has more than a sheet's limit of {_MAX_ROWS:,} rows.")
-            if (skipped := skipped + values.count(None)) > MAX_SKIPPED_CELLS:
-                raise too_many_skipped_cells(name)
+            check_skipped(skipped := skipped + values.count(None), name)
             where = f"{name}, row {number}"
-            if sum(len(value) for value in values if isinstance(value, str)) > MAX_ROW_CHARACTERS:
-                raise row_too_large(where)
+            check_row(sum(len(value) for value in values if isinstance(value, str)), where)
             if not is_blank(cells := [_read_cell(value) for value in values]):
-                yield Record(number, where, cells)
+                yield GridRow(number, where, cells)
 
 
 def _read_cell(value: Any) -> Any:
@@ -139,20 +132,20 @@ def write_workbook(
     from openpyxl import Workbook
 
     book = Workbook(write_only=True)
-    sheets: dict[str, _Sheet] = {}
+    sheets: dict[str, _SheetWriter] = {}
     try:
         for row in rows:
             group = as_text(row.get(sheet_by)) if sheet_by else ""
             if group not in sheets:
-                sheets[group] = _Sheet(book, group, columns, widths)
+                sheets[group] = _SheetWriter(book, group, columns, widths)
             sheets[group].append([row.get(column) for column in columns])
         if not sheets:
-            _Sheet(book, "", columns, widths)
+            _SheetWriter(book, "", columns, widths)
     finally:
         book.save(file)  # also what closes and removes openpyxl's temporary files
 
 
-class _Sheet:
+class _SheetWriter:
     def __init__(
         self, book: Any, name: str, columns: Sequence[str], widths: Mapping[str, int]
     ) -> None:

@@ -10,39 +10,40 @@ from folkways.cultures import CULTURE_ALIASES
 from folkways.errors import InputError
 from folkways.files.archives import Member
 from folkways.files.encodings import decoded
-from folkways.files.json_values import json_of
+from folkways.files.json_files import json_of
 from folkways.files.limits import MAX_NESTING, nested_too_deeply
 from folkways.files.pickles import plain_pickle
-from folkways.files.rows import Columns, Row, as_text
+from folkways.files.rows import Row, as_text
 from folkways.knowledge.documents import Document
-from folkways.knowledge.sources.source import Reading, tidy
+from folkways.knowledge.sources.source import SourceFiles, tidy
 
 _NOT_COUNTRIES = ("metadata", "ethnic_and_religious_groups")
 # In its benchmark form, `negative_sample` is false on purpose, and is never read.
 _TEXTS = {"positive_sample": "text", "summ": "text"}
-_TABLE = Columns(["text"], {**_TEXTS, **CULTURE_ALIASES, "title": "topic", "tit": "topic"})
+_ALIASES = {**_TEXTS, **CULTURE_ALIASES, "title": "topic", "tit": "topic"}
 
 
-def read_cultureatlas(reading: Reading) -> Iterator[Document]:
+def read_cultureatlas(files: SourceFiles) -> Iterator[Document]:
     summaries: dict[str, Document] = {}
 
     def tables() -> Iterator[Member]:
         """The files that are tables. The pages of the others go to `summaries`."""
-        for file in reading.files():
+        for file in files.members():
             if _is_pickle(file):
-                _collect(plain_pickle(file), file.name, summaries, reading)
+                _collect(plain_pickle(file), file.name, summaries, files)
             elif _is_export(file):
-                _collect(json_of(file), file.name, summaries, reading)
+                _collect(json_of(file), file.name, summaries, files)
             elif not file.among_others or file.suffix not in ("", ".md", ".txt"):
                 yield file
 
-    files = tables()
-    if (first := next(files, None)) or not summaries:
-        for _, row in reading.rows(_TABLE, chain([first] if first else [], files)):
+    others = tables()
+    if (first := next(others, None)) or not summaries:
+        members = chain([first] if first else [], others)
+        for row in files.rows(required=["text"], aliases=_ALIASES, members=members):
             for text in _statements(row):
                 yield Document(
                     text=text,
-                    cultures=reading.filed_under(row.text("culture", ""), text),
+                    cultures=files.cultures_of(row.text("culture", ""), text),
                     address=row.text("url", ""),
                     topic=row.text("topic", ""),
                 )
@@ -72,24 +73,24 @@ def _is_export(file: Member) -> bool:
     return '"summ"' in start or '"text"' not in start
 
 
-def _collect(atlas: Any, name: str, summaries: dict[str, Document], reading: Reading) -> None:
+def _collect(atlas: Any, name: str, summaries: dict[str, Document], files: SourceFiles) -> None:
     """Add each distinct summary once, filed under every country that lists its page."""
     found = False
     for country, topic, page in _pages(atlas, name):
         found = True
         text = _field(page, "summ")
         if country in _NOT_COUNTRIES:
-            reading.skip("not listed under a country")
+            files.skip("not listed under a country")
         elif not text:
-            reading.skip("no text")
+            files.skip("no text")
         elif earlier := summaries.get(text):
-            reading.skip("duplicate")
-            cultures = dict.fromkeys(earlier.cultures + reading.filed_under(country))
+            files.skip("duplicate")
+            cultures = dict.fromkeys(earlier.cultures + files.cultures_of(country))
             summaries[text] = replace(earlier, cultures=tuple(cultures))
         else:
             summaries[text] = Document(
                 text=text,
-                cultures=reading.filed_under(country),
+                cultures=files.cultures_of(country),
                 address=_field(page, "url"),
                 topic=topic.replace("_", " "),
             )
@@ -106,12 +107,12 @@ def _field(page: dict[Any, Any], key: str) -> str:
 def _pages(atlas: Any, name: str) -> Iterator[tuple[str, str, dict[Any, Any]]]:
     def under(node: Any, topic: str, depth: int) -> Iterator[tuple[str, dict[Any, Any]]]:
         # A pickle can share one part many times over, or hold itself.
-        if not isinstance(node, dict | list) or id(node) in visited:
+        if not isinstance(node, dict | list | tuple) or id(node) in visited:
             return
         if depth > MAX_NESTING:
             raise nested_too_deeply(name)
         visited.add(id(node))
-        if isinstance(node, list):
+        if not isinstance(node, dict):
             for child in node:
                 yield from under(child, topic, depth + 1)
         elif "summ" in node:

@@ -1,10 +1,14 @@
 """The prose of a txt, Markdown or HTML file, as headings and paragraphs."""
 
 import re
-from collections import Counter
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from html.parser import HTMLParser
-from typing import NamedTuple
+from itertools import dropwhile, groupby
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from bs4.element import PageElement, Tag
 
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _BLOCKS = _HEADINGS | {
@@ -12,21 +16,8 @@ _BLOCKS = _HEADINGS | {
     *("figcaption", "figure", "header", "hr", "li", "main", "ol", "p", "pre", "section"),
     *("summary", "table", "title", "tr", "ul"),
 }
-_VOID = {
-    "area",
-    "base",
-    "br",
-    "col",
-    "embed",
-    "hr",
-    "img",
-    "input",
-    "link",
-    "meta",
-    "source",
-    "wbr",
-}
 _CONTENT = {"html", "body", "main", "article"}
+_TELLING = _HEADINGS | {"a", "article", "main", "pre", "title"}  # they change how text is taken
 _FURNITURE_TAGS = {
     *("aside", "button", "dialog", "footer", "iframe", "math", "menu", "nav", "noscript"),
     *("rp", "rt", "script", "select", "style", "svg", "template", "textarea"),
@@ -72,76 +63,80 @@ def markdown_page(text: str) -> Page:
 
 
 def html_page(text: str) -> Page:
-    parser = _Parser()
-    parser.feed(text.replace("<![", "<!"))  # Word's marked sections can make the parser raise
-    parser.close()
-    parser.end_block()
-    return parser.page
+    from bs4 import BeautifulSoup
+
+    with warnings.catch_warnings(action="ignore"):  # that the text looks like XML, or a file's name
+        # Word's marked sections can make the parser raise.
+        soup = BeautifulSoup(text.replace("<![", "<!"), "html.parser")
+    canonical = soup.find("link", attrs={"rel": "canonical"})
+    page = Page(address=str(canonical.get("href", "")) if canonical else "")
+    for _, group in groupby(_spans(soup), bool):
+        spans = [span for span in group if span]
+        if not (text := _block_text(spans)):
+            continue
+        inside = spans[-1].inside
+        if inside & {"title", "h1"}:
+            page.title = page.title or text
+        linked = sum(len(span.text.strip()) for span in spans if "a" in span.inside)
+        is_menu = linked > 0.8 * sum(map(str.isalnum, text)) and text[-1] not in ".。"
+        is_heading = bool(inside & _HEADINGS)
+        if "title" not in inside and (is_heading or not is_menu):
+            page.blocks.append(Block(text, is_heading))
+    return page
 
 
-class _Parser(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.page = Page()
-        self._open: list[tuple[str, bool]] = []  # each tag, and whether its text is left out
-        self._inside: Counter[str] = Counter()
-        self._parts: list[str] = []
-        self._linked = 0
+class _Span(NamedTuple):
+    text: str
+    inside: frozenset[str]  # the tags around it
+    is_cell_border: bool = False
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        attributes = {name: value or "" for name, value in attrs}
-        if tag == "link" and attributes.get("rel") == "canonical":
-            self.page.address = attributes.get("href", "")
-        if tag in ("p", "li") and self._open and self._open[-1][0] == tag:
-            self.handle_endtag(tag)  # HTML lets these end tags be left out
-        if tag in _BLOCKS:
-            self.end_block()
-        elif tag == "br":
-            self.handle_data(" ")
-        elif tag in ("td", "th") and "".join(self._parts[-50:]).strip():
-            self.handle_data(", ")
-        if tag not in _VOID:
-            self._open.append((tag, self._is_hidden or self._is_furniture(tag, attributes)))
-            self._inside[tag] += 1
 
-    def handle_endtag(self, tag: str) -> None:
-        if not self._inside[tag]:
-            return
-        if tag in _BLOCKS:
-            self.end_block()
-        closed = None
-        while closed != tag:
-            closed, _ = self._open.pop()
-            self._inside[closed] -= 1
+def _spans(root: "Tag") -> Iterator[_Span | None]:
+    """The text that a reader sees, in order, with None wherever a block begins or ends."""
+    from bs4.element import NavigableString, Tag
 
-    def handle_data(self, data: str) -> None:
-        if not self._is_hidden:
-            self._parts.append(data)
-            self._linked += len(data.strip()) * bool(self._inside["a"])
+    # A stack, since tags that are never closed nest deeper than Python can recurse.
+    stack: list[tuple[PageElement | None, frozenset[str]]] = [(root, frozenset())]
+    while stack:
+        node, inside = stack.pop()
+        if node is None:
+            yield None
+        elif type(node) is NavigableString:  # not a comment or a doctype
+            yield _Span(str(node), inside)
+        elif isinstance(node, Tag):
+            children = node.contents
+            is_furniture = _is_furniture(node, inside)
+            if node.name in _BLOCKS or (is_furniture and node.find(_BLOCKS)):
+                yield None
+                stack.append((None, inside))
+            if is_furniture:
+                # HTML lets these end tags be left out, and the parser then nests the next one.
+                is_open = node.name in ("p", "li")
+                children = [*node.find_all(node.name, recursive=False)] if is_open else []
+            elif node.name == "br":
+                yield _Span(" ", inside)
+            elif node.name in ("td", "th"):
+                yield _Span(", ", inside, is_cell_border=True)
+            inside |= {node.name} & _TELLING
+            stack.extend((child, inside) for child in reversed(children))
 
-    def end_block(self) -> None:
-        text = _CJK_LINE_BREAK.sub("", "".join(self._parts)).strip()
-        is_heading = any(self._inside[tag] for tag in _HEADINGS)
-        is_menu = self._linked > 0.8 * sum(map(str.isalnum, text)) and text[-1:] not in ".。"
-        if self._inside["title"] or self._inside["h1"]:
-            self.page.title = self.page.title or text
-        if text and not self._inside["title"] and (is_heading or not is_menu):
-            self.page.blocks.append(Block(text, is_heading))
-        self._parts, self._linked = [], 0
 
-    @property
-    def _is_hidden(self) -> bool:
-        return bool(self._open) and self._open[-1][1]
+def _block_text(spans: list[_Span]) -> str:
+    shown = dropwhile(lambda span: span.is_cell_border or span.text.isspace(), spans)
+    return _CJK_LINE_BREAK.sub("", "".join(span.text for span in shown)).strip()
 
-    def _is_furniture(self, tag: str, attributes: dict[str, str]) -> bool:
-        if tag in _CONTENT:
-            return False
-        names = " ".join(attributes.get(name, "") for name in ("role", "class", "id"))
-        return (
-            tag in _FURNITURE_TAGS
-            or (tag == "header" and not self._inside["main"] + self._inside["article"])
-            or (tag == "code" and self._inside["pre"] > 0)
-            or "hidden" in attributes
-            or "display:none" in attributes.get("style", "").replace(" ", "")
-            or not _FURNITURE_NAMES.isdisjoint(names.lower().split())
-        )
+
+def _is_furniture(tag: "Tag", inside: frozenset[str]) -> bool:
+    if tag.name in _CONTENT:
+        return False
+    names = " ".join(
+        name for key in ("role", "class", "id") for name in tag.get_attribute_list(key)
+    )
+    return (
+        tag.name in _FURNITURE_TAGS
+        or (tag.name == "header" and not inside & {"main", "article"})
+        or (tag.name == "code" and "pre" in inside)
+        or tag.has_attr("hidden")
+        or "display:none" in str(tag.get("style", "")).replace(" ", "")
+        or not _FURNITURE_NAMES.isdisjoint(names.lower().split())
+    )

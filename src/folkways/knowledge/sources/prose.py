@@ -16,12 +16,12 @@ from folkways.files.limits import MB
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources.markup import Page, html_page, markdown_page, plain_page
 from folkways.knowledge.sources.passages import PASSAGE_WIDTH, ends_a_sentence, passages, width
-from folkways.knowledge.sources.source import Reading, tidy
+from folkways.knowledge.sources.source import SourceFiles, tidy
 from folkways.text import storable
 
 log = logging.getLogger(__name__)
 
-MAX_FILE = 50 * MB
+MAX_TEXT_FILE = 50 * MB
 
 _FORMATS = {
     ".txt": plain_page,
@@ -43,35 +43,37 @@ class _Passage(NamedTuple):
     cultures: Sequence[Culture]  # named in it or in its heading
 
 
-def read_prose(reading: Reading) -> Iterator[Document]:
+def read_prose(files: SourceFiles) -> Iterator[Document]:
     seen: set[int] = set()
-    for file in reading.files():
+    for file in files.members():
         if file.among_others and file.suffix not in _FORMATS:
-            reading.skip("file that is not txt, md or html")
+            files.skip("file that is not txt, md or html")
             continue
-        if file.stream.seek(0, 2) > MAX_FILE:
-            raise InputError(f"{file.name} is over the limit of {MAX_FILE // MB} MB. Split it.")
+        if file.stream.seek(0, 2) > MAX_TEXT_FILE:
+            raise InputError(
+                f"{file.name} is over the limit of {MAX_TEXT_FILE // MB} MB. Split it."
+            )
         text = text_of(file)
         if hash(text) in seen:
-            reading.skip("copy of another file")
+            files.skip("copy of another file")
             continue
         seen.add(hash(text))
-        yield from _documents(_FORMATS.get(file.suffix, plain_page)(text), file, reading)
+        yield from _documents(_FORMATS.get(file.suffix, plain_page)(text), file, files)
     if not seen:
-        raise InputError(f"{reading.path} holds no txt, md or html file.")
+        raise InputError(f"{files.path} holds no txt, md or html file.")
 
 
-def _documents(page: Page, file: Member, reading: Reading) -> Iterator[Document]:
-    root = PurePosixPath(storable(reading.path.as_posix()))
+def _documents(page: Page, file: Member, files: SourceFiles) -> Iterator[Document]:
+    root = PurePosixPath(storable(files.path.as_posix()))
     is_below = file.among_others and file.path.is_relative_to(root)
     path = file.path.relative_to(root) if is_below else PurePosixPath(file.path.name)
-    if not (cut := list(_passages(page, reading))):
-        reading.skip("file with no prose")
-    if reading.culture:
-        subject = [reading.culture]
+    if not (cut := list(_passages(page, files))):
+        files.skip("file with no prose")
+    if files.culture:
+        subject = [files.culture]
     else:
         title = f"{_words(path.with_suffix('').as_posix()).title()}. {page.title}"
-        subject = _subject(reading.cultures.find(title), cut, file.name)
+        subject = _subject(files.cultures.find(title), cut, file.name)
     for passage in cut:
         yield Document(
             text=passage.text,
@@ -86,15 +88,15 @@ def _words(name: str) -> str:
     return re.sub(r"[_-]+", " ", name).replace("/", ", ")
 
 
-def _passages(page: Page, reading: Reading) -> Iterator[_Passage]:
+def _passages(page: Page, files: SourceFiles) -> Iterator[_Passage]:
     for heading, paragraph in _paragraphs(page):
         if width(paragraph) < _FRAGMENT_WIDTH and not ends_a_sentence(paragraph):
-            reading.skip("fragment")
+            files.skip("fragment")
             continue
         named: Sequence[Culture] = []
         for text in passages(paragraph):
-            if not reading.culture:  # a passage that names none goes on about the last one's
-                named = reading.cultures.find(f"{heading}. {text}") or named
+            if not files.culture:  # a passage that names none goes on about the last one's
+                named = files.cultures.find(f"{heading}. {text}") or named
             yield _Passage(text, named)
 
 

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from folkways.cultures import Culture, Cultures
 from folkways.errors import InputError
 from folkways.files import Row, download
-from folkways.files.archives import Member, members_under, reading
+from folkways.files.archives import Member, file_errors, members_under
 from folkways.files.rows import Columns
 from folkways.files.tables import may_be_table, table_rows
 from folkways.knowledge.documents import Document
@@ -25,58 +25,79 @@ _INVISIBLE = re.compile(
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One pass over a file or a folder."""
+class SourceFiles:
+    """What a source's reader is handed: the user's file or folder, and help in reading it."""
 
     path: Path
+    """The file or folder that the user named, or a file that was downloaded."""
     cultures: Cultures
-    culture: Culture | None  # for entries that name none
+    """Turns names into cultures."""
+    culture: Culture | None
+    """The culture that the user gave for entries that name none."""
     skip: Callable[[str], None]
-
-    def files(self) -> Iterator[Member]:
-        return members_under(self.path)
+    """Call it with a short reason for each entry that you leave out. The user sees the counts."""
 
     def rows(
-        self, columns: Columns, files: Iterable[Member] | None = None
-    ) -> Iterator[tuple[Member, Row]]:
-        """Each row, with its file, of the tables that have the columns."""
-        tables = self._tables(columns, files or self.files())
-        for file, row in table_rows(tables, str(self.path), columns):
+        self,
+        *,
+        required: Sequence[str] = (),
+        aliases: Mapping[str, str] = {},
+        members: Iterable[Member] | None = None,
+    ) -> Iterator[Row]:
+        """The rows of every table under the path that has the `required` columns.
+
+        `aliases` maps other names of a column to yours. `members` narrows it to some of the files.
+        """
+        columns = Columns(required, aliases)
+        tables = self._tables(columns, members or self.members())
+        for row in table_rows(tables, str(self.path), columns):
             if row.hidden:  # whoever hid it would not want it shown in an answer
                 self.skip("hidden row")
             else:
-                yield file, row
+                yield row
 
-    def filed_under(self, label: str, text: str = "") -> tuple[Culture, ...]:
+    def members(self) -> Iterator[Member]:
+        """Each file under the path, with archives unpacked: its `name` and its open `stream`."""
+        return members_under(self.path)
+
+    def cultures_of(self, label: str, text: str = "") -> tuple[Culture, ...]:
         """The cultures of an entry: those of its label, else the user's, else any in its text."""
         if label and (labelled := self.cultures.label(tidy(label))):
             return tuple(labelled)
         return (self.culture,) if self.culture else tuple(self.cultures.find(text))
 
-    def _tables(self, columns: Columns, files: Iterable[Member]) -> Iterator[Member]:
-        for file in files:
-            if may_be_table(file, columns):
-                yield file
+    def _tables(self, columns: Columns, members: Iterable[Member]) -> Iterator[Member]:
+        for member in members:
+            if may_be_table(member, columns):
+                yield member
             else:
                 self.skip("file that is not a table")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """A kind of file that documents come from. A user's own files have no licence or homepage."""
+    """A kind of file that documents come from. Only `name` and `reader` are required."""
 
     name: str
-    reader: Callable[[Reading], Iterator[Document]]
+    """The KIND of `folkways kb add KIND PATH`."""
+    reader: Callable[[SourceFiles], Iterable[Document]]
+    """Yields the documents of a file or folder. It need not tidy them or drop duplicates."""
     licence: str = ""
+    """The licence of documents that state none."""
     credit: str = ""
+    """Whom to cite, such as "CUBE (Kannen et al. 2024)"."""
     homepage: str = ""
+    """Where a published dataset lives. It is the address of documents that have none."""
     downloads: tuple[str, ...] = ()
-    by_hand: str = "download it"
+    """The addresses of the official files, which are fetched when the user gives no path."""
+    by_hand: str = ""
+    """How a user gets the file when it cannot be downloaded, such as "ask the authors for it"."""
 
     def fetch(self) -> list[Path]:
         """The official files, downloaded once for each user."""
         where = f" from {self.homepage}" if self.homepage else ""
-        by_hand = f"{self.by_hand}{where}, and run `folkways kb add {self.name} PATH`"
+        advice = self.by_hand or ("download it" if self.homepage else "name its file or folder")
+        by_hand = f"{advice}{where}, and run `folkways kb add {self.name} PATH`"
         if not self.downloads:
             raise InputError(f"The source {self.name!r} needs a path: {by_hand}.")
         return [download(url, by_hand=by_hand) for url in self.downloads]
@@ -100,19 +121,25 @@ class Source:
             reasons[reason] += 1
             skip(reason)
 
-        with reading(str(path)):
-            for entry in self.reader(Reading(Path(path).expanduser(), cultures, culture, counted)):
+        files = SourceFiles(Path(path).expanduser(), cultures, culture, counted)
+        with file_errors(str(path)):
+            for entry in self.reader(files):
                 if not any(map(str.isalnum, text := tidy(entry.text))):
                     counted("no text")
                     continue
+                entry = replace(
+                    entry,
+                    cultures=tuple(entry.cultures) or files.cultures_of("", text),
+                    address=tidy(entry.address) or self.homepage,
+                    topic=tidy(entry.topic),
+                )
                 for part in passages(text) if len(text) > LONGEST_ENTRY else [text]:
                     key = hash((part, entry.kind, *(one.code for one in entry.cultures)))
                     if key in seen:
                         skip("duplicate")
                         continue
                     seen.add(key)
-                    address = tidy(entry.address) or self.homepage
-                    yield replace(entry, text=part, topic=tidy(entry.topic), address=address)
+                    yield replace(entry, text=part)
         if not seen:  # most likely a failed export, which should not replace a good one
             skipped = ", ".join(f"{reason} ({n:,})" for reason, n in reasons.most_common())
             why = f"All were skipped: {skipped}." if skipped else "It has no entries at all."

@@ -7,9 +7,8 @@ from folkways.cultures import CULTURE_ALIASES, Culture, Cultures
 from folkways.cultures.languages import guess_language, require_language
 from folkways.errors import InputError
 from folkways.files import Row
-from folkways.files.rows import Columns
 from folkways.knowledge.documents import Document
-from folkways.knowledge.sources.source import Reading
+from folkways.knowledge.sources.source import SourceFiles
 
 _ALIASES = {
     **CULTURE_ALIASES,
@@ -22,17 +21,17 @@ _PLACE_COLUMN = re.compile(r"countr|\bnation|cultur|region|locale|location|place
 _NAME_LENGTHS = range(4, 41)  # a shorter cell may be any code, such as a language's
 
 
-def read_plain_table(reading: Reading) -> Iterator[Document]:
-    required = ["text"] if reading.culture else ["text", "culture"]
-    for file, row in reading.rows(Columns(required, _ALIASES)):
-        yield _document(row, reading, address=file.path.name)
+def read_plain_table(files: SourceFiles) -> Iterator[Document]:
+    required = ["text"] if files.culture else ["text", "culture"]
+    for row in files.rows(required=required, aliases=_ALIASES):
+        yield _document(row, files)
 
 
-def _document(row: Row, reading: Reading, *, address: str) -> Document:
+def _document(row: Row, files: SourceFiles) -> Document:
     if isinstance(row["text"], list | dict):
         raise row.error("'text' should be text, not a list or a map.")
     text = row.text("text", "")
-    cultures = [one for label in _labels(row, reading) for one in reading.filed_under(label, text)]
+    cultures = [one for label in _labels(row, files) for one in files.cultures_of(label, text)]
     is_stereotype = row.text("kind", "").lower() in ("stereotype", "stereotypes")
     return Document(
         text=text,
@@ -40,19 +39,19 @@ def _document(row: Row, reading: Reading, *, address: str) -> Document:
         language=_language(row) or guess_language(text),
         kind="stereotype" if is_stereotype else "fact",
         licence=row.text("licence", ""),
-        address=row.text("address", address),
+        address=row.text("address", row.file),
         topic=row.text("attribute" if is_stereotype else "topic", ""),
     )
 
 
-def _labels(row: Row, reading: Reading) -> list[str]:
+def _labels(row: Row, files: SourceFiles) -> list[str]:
     for column in ("culture", *CULTURE_ALIASES):
         if isinstance(listed := row.get(column), list) and listed:
             return list(map(str, listed))
         if column in row and (label := row.text(column, "").strip("[]")):
             return [label]
-    if given := reading.culture:
-        _refuse_another_country(row, given, reading.cultures)
+    if given := files.culture:
+        _refuse_another_country(row, given, files.cultures)
     return [""]
 
 

@@ -1,28 +1,23 @@
 """The one writer of tables, and of any file that must appear whole or not at all."""
 
+import codecs
 import errno
-import json
-import math
 import os
-import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO, cast
 
 from folkways.errors import InputError, unknown_name
-from folkways.files.delimited import FORMULA
-from folkways.files.rows import as_text
+from folkways.files.delimited import write_delimited
+from folkways.files.json_files import write_json_lines
 from folkways.files.workbooks import write_workbook
-from folkways.text import storable
 
 _SEPARATORS = {"csv": ",", "tsv": "\t"}
 _FORMATS = (*_SEPARATORS, "jsonl", "xlsx")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
-# Each separator is quoted in both formats: a spreadsheet may split on any, baring a formula.
-_NEEDS_QUOTES = re.compile('[",;|\t\r\n]|^[ \ufeff]')
 
 
 def protect(inputs: Iterable[Path], target: Path) -> None:
@@ -90,36 +85,20 @@ def write_table(
     if not isinstance(target, Path):
         if format == "xlsx":
             raise InputError("An xlsx workbook is not text. Name a file to write it to.")
-        target.writelines(_lines(rows, columns, format))
+        _write_text(target, rows, columns, format)
         return
     with write_atomically(target) as file:
         if format == "xlsx":
             write_workbook(file, rows, columns, sheet_by, widths)
         else:
-            file.writelines(line.encode() for line in _lines(rows, columns, format))
+            _write_text(cast(TextIO, codecs.getwriter("utf-8")(file)), rows, columns, format)
 
 
-def _lines(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], format: str) -> Iterator[str]:
+def _write_text(
+    file: TextIO, rows: Iterable[Mapping[str, Any]], columns: Sequence[str], format: str
+) -> None:
     if format == "jsonl":
-        for row in rows:
-            record = {column: _json_value(row.get(column)) for column in columns}
-            line = json.dumps(record, ensure_ascii=False, default=str)
-            # Some readers end a line at these three.
-            line = re.sub("[\x85\u2028\u2029]", lambda match: f"\\u{ord(match[0]):04x}", line)
-            yield storable(line) + "\n"
-        return
-    separator = _SEPARATORS[format]
-    yield separator.join(map(_cell, columns)) + "\n"
-    for row in rows:
-        yield separator.join(_cell(row.get(column)) for column in columns) + "\n"
-
-
-def _json_value(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _cell(value: Any) -> str:
-    text = storable(as_text(value))
-    if FORMULA.match(text) and not _NUMBER.fullmatch(text):
-        text = f"'{text}"
-    return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
+        write_json_lines(file, ({column: row.get(column) for column in columns} for row in rows))
+    else:
+        cells = ([row.get(column) for column in columns] for row in rows)
+        write_delimited(file, chain([columns], cells), _SEPARATORS[format])
