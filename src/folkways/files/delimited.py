@@ -19,6 +19,7 @@ _FORMULA = re.compile(r"'*\s*[=+\-@\t\r＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 
 _MAX_COLUMNS = 16_384  # as in a spreadsheet
+_BLANK = GridRow(0, "", [])
 _SEPARATORS = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([^"\r\n\0])"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -66,7 +67,7 @@ def _grid(
 ) -> Iterator[GridRow]:
     """The rows that are not blank."""
     rows = _all_rows(text, name, separator, quoted=quoted, strict=strict)
-    return without_empty(rows, lambda row: is_blank(row.cells), name)
+    return without_empty(rows, lambda row: row is _BLANK, name)
 
 
 def _all_rows(
@@ -81,7 +82,8 @@ def _all_rows(
     def lines() -> Iterator[str]:
         nonlocal size
         while chunk := text.readline(MAX_ROW_CHARACTERS + 1):
-            check_row(size := size + len(chunk), where())
+            if (size := size + len(chunk)) > MAX_ROW_CHARACTERS:
+                check_row(size, where())
             # Ctrl-Z alone is how DOS programs end a file; a mark opens each of joined files.
             is_noise = chunk == "\x1a" or (number == 1 and _DECLARATION.fullmatch(chunk))
             yield "" if is_noise else storable(chunk).removeprefix("\ufeff")
@@ -98,7 +100,10 @@ def _all_rows(
         for cells in reader:
             if strict and len(cells) > _MAX_COLUMNS:
                 raise InputError(f"{where()} has more than the limit of {_MAX_COLUMNS:,} cells.")
-            yield GridRow(number, where(), [_unguarded(cell) for cell in cells[:_MAX_COLUMNS]])
+            if cells and not is_blank(cells):
+                yield GridRow(number, where(), [_unguarded(cell) for cell in cells[:_MAX_COLUMNS]])
+            else:
+                yield _BLANK
             number, line, size = number + 1, reader.line_num + 1, 0
     except csv.Error as error:
         raise InputError(
