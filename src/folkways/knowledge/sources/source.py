@@ -127,19 +127,15 @@ class Source:
                 if not any(map(str.isalnum, text := tidy(entry.text))):
                     counted("no text")
                     continue
-                entry = replace(
-                    entry,
-                    cultures=tuple(entry.cultures) or files.cultures_of("", text),
-                    address=tidy(entry.address) or self.homepage,
-                    topic=tidy(entry.topic),
-                )
+                filed = tuple(entry.cultures) or files.cultures_of("", text)
+                address, topic = tidy(entry.address) or self.homepage, tidy(entry.topic)
                 for part in passages(text) if len(text) > LONGEST_ENTRY else [text]:
-                    key = hash((part, entry.kind, *(one.code for one in entry.cultures)))
+                    key = hash((part, entry.kind, *(one.code for one in filed)))
                     if key in seen:
                         skip("duplicate")
                         continue
                     seen.add(key)
-                    yield replace(entry, text=part)
+                    yield replace(entry, text=part, cultures=filed, address=address, topic=topic)
         if not seen:  # most likely a failed export, which should not replace a good one
             skipped = ", ".join(f"{reason} ({n:,})" for reason, n in reasons.most_common())
             why = f"All were skipped: {skipped}." if skipped else "It has no entries at all."
