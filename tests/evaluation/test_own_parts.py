@@ -252,5 +252,5 @@ def test_a_count_is_not_taken_for_a_rating_out_of_ten(ws, evaluate):
             return len(record.question)
 
     run = evaluate(asking("abc", "abcdefghi", "abcdefghij", scorer=Letters()))
-    (score,) = analyse(run, ws.runs.records(run.id)).scores
-    assert score.estimate.high > 10
+    (result,) = analyse(run, ws.runs.records(run.id)).results
+    assert result.scores["letters"].high > 10

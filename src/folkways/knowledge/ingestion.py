@@ -44,9 +44,7 @@ class _AlreadyThere(Exception):
 def source_of_kind(kind: Source | str) -> Source:
     if isinstance(kind, Source):
         return kind
-    if kind.lower() not in SOURCES:
-        raise unknown_name("kind of source", kind, SOURCES)
-    return SOURCES[kind.lower()]
+    return SOURCES.require(kind if kind in SOURCES else kind.lower())
 
 
 def add(
