@@ -14,9 +14,9 @@ from pathlib import Path
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
+from folkways import hub
 from folkways.models.chat import Request
 from folkways.models.local import LocalModel
-from folkways.models.local.checkpoint import Checkpoint
 
 LETTERS = ("A", "B", "C", "D")
 ESSAY = "Describe a traditional Javanese wedding, step by step."
@@ -26,7 +26,7 @@ class Plain:
     """One prompt at a time. Every option here is a single token."""
 
     def __init__(self, name: str) -> None:
-        folder = Checkpoint(name).fetch()
+        folder = hub.fetch(name)
         self.causal = not AutoConfig.from_pretrained(folder).is_encoder_decoder
         auto = AutoModelForCausalLM if self.causal else AutoModelForSeq2SeqLM
         self.model = auto.from_pretrained(folder, dtype=torch.float32)

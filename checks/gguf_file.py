@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from folkways.models.local.checkpoint import Checkpoint
+from folkways import hub
 from folkways.resources import cache_folder
 
 
@@ -13,7 +13,7 @@ def gguf_file(model: str) -> Path:
     if not path.is_file():
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".part")
-        write(Checkpoint(model).fetch(), draft)
+        write(hub.fetch(model), draft)
         draft.rename(path)
     return path
 

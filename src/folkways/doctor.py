@@ -9,10 +9,11 @@ from typing import Literal
 
 from folkways.errors import FolkwaysError
 from folkways.models.connection import Connection
-from folkways.models.providers import HOSTED
+from folkways.models.providers import ANTHROPIC, GEMINI, OPENAI, OPENROUTER
 from folkways.store import FORMAT_VERSION
 from folkways.workspace import Workspace
 
+HOSTED = (OPENAI, OPENROUTER, ANTHROPIC, GEMINI)
 EXTRAS = {
     "local": ("llguidance", "onnx", "sentence_transformers", "torch", "transformers"),
     "gemini": ("google", "google.genai"),
@@ -31,16 +32,16 @@ class Finding:
 
 def examine(folder: Path | str | None = None, *, base_url: str | None = None) -> Iterator[Finding]:
     """Only the servers that `folkways.toml` or `base_url` names are contacted."""
-    model = ""
+    needed = None
     try:
         ws = Workspace(folder)
-        model = ws.config.model or ""
         yield _integrity(ws)
         yield _knowledge(ws)
+        needed = ws.providers.chat(ws.config.model).extra if ws.config.model else None
         yield from _servers(ws, base_url)
     except FolkwaysError as error:
         yield Finding("workspace", "problem", str(error))
-    for variable in filter(None, (server.key_variable for server in HOSTED.values())):
+    for variable in filter(None, (server.key_variable for server in HOSTED)):
         is_set = bool(os.environ.get(variable))
         yield Finding(variable, "ok" if is_set else "absent", "set" if is_set else "not set")
     for extra, modules in EXTRAS.items():
@@ -48,8 +49,7 @@ def examine(folder: Path | str | None = None, *, base_url: str | None = None) ->
             yield Finding(f"extra {extra}", "ok", "installed")
         else:
             fix = f"In the Folkways folder, run: pip install '.[{extra}]'"
-            needed = extra == "local" and model.startswith("local:")
-            yield Finding(f"extra {extra}", "problem" if needed else "absent", fix)
+            yield Finding(f"extra {extra}", "problem" if extra == needed else "absent", fix)
 
 
 def _integrity(ws: Workspace) -> Finding:
@@ -74,12 +74,13 @@ def _knowledge(ws: Workspace) -> Finding:
 def _servers(ws: Workspace, base_url: str | None) -> Iterator[Finding]:
     providers = set(ws.config.servers)
     if ws.config.model:
-        providers.add(ws.caller().model.name.partition(":")[0])
+        providers.add(ws.config.model.partition(":")[0])
     elif base_url:
         providers.add("openai")
-    for provider in sorted(providers - {"local"}):
+    for provider in sorted(providers):
         try:
-            server = ws.providers.server(provider, base_url)
+            if (server := ws.providers.server(provider, base_url)) is None:
+                continue
             names = Connection(server, f"{provider}:").model_names()
         except FolkwaysError as error:
             yield Finding(f"server {provider}", "problem", str(error))

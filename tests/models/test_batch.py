@@ -109,5 +109,5 @@ def test_requests_are_split_into_files_that_a_provider_takes(
     assert list(map(len, files)) == [2, 2, 1]
     replies = (batch_reply(json.loads(line)) for lines in files for line in lines)
     (folder / "replies.jsonl").write_text("\n".join(replies))
-    assert all(outcome.value for outcome in caller(batch=folder).map(requests(5)))
+    assert sum(bool(outcome.value) for outcome in caller(batch=folder).map(requests(5))) == 5
     assert [path.name for path in folder.iterdir()] == ["replies.jsonl"]

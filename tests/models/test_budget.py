@@ -1,6 +1,6 @@
 """`--max-calls` and `--max-cost`, against a server that bills as it writes."""
 
-import time
+import threading
 from contextlib import suppress
 
 import pytest
@@ -89,7 +89,7 @@ def test_a_cap_over_the_rate_limit_is_never_dropped(caller, bill, server, cap):
     refusing_caps_over(10_000, error(429, "Request too large on tokens per min"), server)
     with suppress(Paused):
         list(caller("openai:gpt-4o", max_cost=0.5).map(requests(8, max_tokens=cap)))
-    assert all("max_tokens" in body for body in server.requests)
+    assert {"max_tokens" in body for body in server.requests} == {True}
     assert bool(costs) == (cap is None)
     assert sum(costs) <= 0.5
 
@@ -109,20 +109,22 @@ def test_the_moneys_cap_fails_no_call_that_would_pass_without_it(caller, bill, s
 
 
 def test_a_call_that_times_out_counts_as_the_most_that_it_could_cost(ws, server):
-    server.answer = lambda body: time.sleep(0.5) or "Late."
+    released = threading.Event()
+    server.answer = lambda body: released.wait(60) and "Late."
     (ws.path / "folkways.toml").write_text("timeout = 0.1")
     slow = Workspace(ws.path).caller(
         "openai:gpt-4o", base_url=server.url, limits=Limits(max_cost=0.15)
     )
     with pytest.raises(Paused, match="timed out may have cost"):
         list(slow.map(requests(4, max_tokens=10_000)))
-    assert sum(body["max_tokens"] for body in server.requests) * OUT <= 0.15
+    released.set()
+    assert 0 < sum(body["max_tokens"] for body in server.requests) * OUT <= 0.15
 
 
 def test_replies_bought_under_a_limit_serve_a_run_without_one(caller, bill):
     costs = bill(lambda number: 50)
     list(caller("openai:gpt-4o", max_cost=0.1).map(requests(5)))
-    assert all(outcome.cached for outcome in caller("openai:gpt-4o").map(requests(5)))
+    assert [outcome.cached for outcome in caller("openai:gpt-4o").map(requests(5))] == [True] * 5
     assert len(costs) == 5
 
 

@@ -1,7 +1,7 @@
 """The call layer: cache, rate limits and concurrency."""
 
 import threading
-import time
+from types import SimpleNamespace
 
 import pytest
 from loopback import ChatServer, Response, completion, prompt_of, requests
@@ -84,10 +84,14 @@ def test_calls_overlap_up_to_the_concurrency_and_come_back_in_order(caller, serv
 
 
 @pytest.mark.parametrize("limit", [{"requests_per_minute": 600}, {"tokens_per_minute": 120_000}])
-def test_rate_limits_space_the_calls(caller, limit):
-    start = time.monotonic()
-    list(caller(**limit).map(requests(5, max_tokens=200)))
-    assert time.monotonic() - start >= 0.4
+def test_rate_limits_space_the_calls(caller, limit, monkeypatch):
+    waits = []
+    monkeypatch.setattr("folkways.models.limits.time", SimpleNamespace(monotonic=lambda: 0.0))
+    monkeypatch.setattr(
+        "folkways.models.calls.Halt.sleep", lambda _, seconds: waits.append(seconds)
+    )
+    list(caller(**limit).map(requests(5, max_tokens=199)))
+    assert sorted(waits) == pytest.approx([0, 0.1, 0.2, 0.3, 0.4])
 
 
 def test_a_spent_quota_stops_the_calls_that_wait(caller, server):

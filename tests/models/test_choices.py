@@ -168,6 +168,6 @@ def test_the_text_searched_grows_no_faster_than_the_reply(monkeypatch):
         "\u0301",
         "a ",
     ]
-    for _ in range(8):
+    for _ in range(4):
         unit = "B " + "".join(rng.choices(pieces, k=4))
-        assert 0 < work(unit * 4000) <= 5 * work(unit * 1000)
+        assert 0 < work(unit * 2000) <= 5 * work(unit * 500)

@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -9,10 +8,8 @@ import numpy as np
 import pytest
 from loopback import ChatServer
 
-from folkways.embeddings.embedders import DEFAULT_EMBEDDER, LocalEmbedder, embed_as, load_embedder
-from folkways.embeddings.onnx_cache import prepared
+from folkways.embeddings.embedders import LocalEmbedder, embed_as, load_embedder
 from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
-from folkways.embeddings.unigram import Unigram
 from folkways.errors import ModelError
 
 TEXTS = [
@@ -76,14 +73,9 @@ def test_the_default_embedder_works_across_languages(embedder):
     assert english @ chinese > 0.7 > 0.3 > english @ other
 
 
-def test_the_quick_tokenizer_agrees_with_the_library():
-    from tokenizers import Tokenizer
-
-    folder = prepared(DEFAULT_EMBEDDER, "embedding")
-    library = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    library.enable_truncation(128)
-    ours = Unigram(folder, max_tokens=128)
-    assert [ours.encode(text) for text in TEXTS] == [library.encode(text).ids for text in TEXTS]
+def test_a_tag_that_spells_a_special_token_stays_text(embedder):
+    tagged, wide = embedder.embed(["tea <mask> rice", "tea ＜mask＞ rice"])  # one, once normalised
+    assert tagged.tobytes() == wide.tobytes()
 
 
 def test_a_cached_model_needs_neither_torch_nor_the_hub(embedder):
@@ -96,17 +88,15 @@ def test_a_cached_model_needs_neither_torch_nor_the_hub(embedder):
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
-def test_a_downloaded_model_is_exported_and_loaded_without_the_hub(tiny_bert, tmp_path, own_cache):
+def test_a_downloaded_model_is_exported_and_loaded_without_the_hub(
+    tiny_bert, tmp_path, own_cache, monkeypatch
+):
     from sentence_transformers.sentence_transformer.modules import LayerNorm, Pooling
 
     repository, commit = tmp_path / "hub" / "models--lab--tiny", "0" * 40
     saved_model(tiny_bert, repository / "snapshots" / commit, Pooling(64), LayerNorm(64))
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit)
-    script = (  # It is exported first, and then runs under torch, for the sake of its last layer.
-        "from folkways.embeddings.embedders import load_embedder;"
-        "assert load_embedder('lab/tiny').embed(['tea']).shape == (1, 64)"
-    )
     asked = []
 
     class EmptyHub(BaseHTTPRequestHandler):
@@ -119,8 +109,13 @@ def test_a_downloaded_model_is_exported_and_loaded_without_the_hub(tiny_bert, tm
 
     with ChatServer() as hub:
         hub.RequestHandlerClass = EmptyHub
-        env = os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_ENDPOINT": hub.url}
-        subprocess.run([sys.executable, "-c", script], env=env, check=True)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", hub.url)
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", hub.url)
+        address = hub.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", address)
+        # It is exported first, and then runs under torch, for the sake of its last layer.
+        assert LocalEmbedder("lab/tiny").embed(["tea"]).shape == (1, 64)
     assert sum("lab/tiny" in path for path in asked) == 1  # Has it an ONNX file?
 
 
@@ -149,7 +144,7 @@ def test_pooling_dense_layers_length_and_prompts_are_honoured(tiny_bert, tmp_pat
 def test_a_layer_that_we_do_not_know_runs_under_torch(tiny_bert, tmp_path, own_cache):
     from sentence_transformers.sentence_transformer.modules import LayerNorm, Pooling
 
-    from folkways.embeddings.torch_embedder import TorchRuntime
+    from folkways.embeddings.embedders import TorchRuntime
 
     model = saved_model(tiny_bert, tmp_path / "m", Pooling(64), LayerNorm(64))
     exact = model.encode(SIMPLE, normalize_embeddings=True)

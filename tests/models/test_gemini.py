@@ -3,9 +3,9 @@
 import pytest
 from loopback import Handler, Response
 
+from folkways import Workspace
 from folkways.errors import CallError, ModelError, TransientError
 from folkways.models.chat import Request
-from folkways.models.gemini import GeminiSearch
 
 pytest.importorskip("google.genai", reason="needs the gemini extra")
 
@@ -26,14 +26,22 @@ GROUNDED = {
 USAGE = {"promptTokenCount": 5, "toolUsePromptTokenCount": 20, "candidatesTokenCount": 7}
 
 
-def complete(server, body, status=200):
-    server.answer = lambda _: Response(status, body)
-    model = GeminiSearch("gemini:flash", api_key="k", base_url=server.url.removesuffix("/v1"))
-    return model.complete([Request.of("Tea?", web=True, temperature=0.5)])[0]
+@pytest.fixture
+def complete(ws, server, monkeypatch):
+    settings = f'[servers.gemini]\nbase_url = "{server.url}"\nkey_variable = "GEMINI_API_KEY"'
+    (ws.path / "folkways.toml").write_text(settings)
+    monkeypatch.setenv("GEMINI_API_KEY", "k")
+    model = Workspace(ws.path).providers.chat("gemini:flash")
+
+    def search(body, status=200):
+        server.answer = lambda _: Response(status, body)
+        return model.complete([Request.of("Tea?", web=True, temperature=0.5)])[0]
+
+    return search
 
 
-def test_byte_offsets_in_parts_become_characters_in_the_answer(server):
-    reply = complete(server, {"candidates": [GROUNDED], "usageMetadata": USAGE})
+def test_byte_offsets_in_parts_become_characters_in_the_answer(complete, server):
+    reply = complete({"candidates": [GROUNDED], "usageMetadata": USAGE})
     spans = [
         (page["title"], page["end"] and reply.text[page["start"] : page["end"]])
         for page in reply.search["citations"]
@@ -56,30 +64,30 @@ def test_ask_marks_the_claims_and_shows_the_searches(ws, server, cli, monkeypatc
     assert ws.db.query("SELECT * FROM replies") == []
 
 
-def test_it_records_that_no_search_took_place(server):
-    reply = complete(server, {"candidates": [{"content": {"parts": [{"text": "Tea."}]}}]})
+def test_it_records_that_no_search_took_place(complete):
+    reply = complete({"candidates": [{"content": {"parts": [{"text": "Tea."}]}}]})
     assert (reply.text, reply.search["searched"], reply.input_tokens) == ("Tea.", False, None)
 
 
-def test_a_blocked_prompt_fails_alone(server):
-    error = complete(server, {"promptFeedback": {"blockReason": "SAFETY"}})
+def test_a_blocked_prompt_fails_alone(complete):
+    error = complete({"promptFeedback": {"blockReason": "SAFETY"}})
     assert isinstance(error, CallError)
     assert "SAFETY" in str(error)
 
 
-def test_a_rate_limit_is_waited_out_but_not_a_daily_quota(server):
+def test_a_rate_limit_is_waited_out_but_not_a_daily_quota(complete):
     error = {"code": 429, "message": "Check billing", "details": [{"retryDelay": "4.5s"}]}
-    assert complete(server, {"error": error}, 429).retry_after == 4.5
+    assert complete({"error": error}, 429).retry_after == 4.5
     error["details"].append({"violations": [{"quotaId": "RequestsPerDay"}]})
     with pytest.raises(ModelError, match="spent"):
-        complete(server, {"error": error}, 429)
+        complete({"error": error}, 429)
 
 
-def test_a_reply_that_is_not_json_may_be_retried(server):
-    assert isinstance(complete(server, "<html>"), TransientError)
+def test_a_reply_that_is_not_json_may_be_retried(complete):
+    assert isinstance(complete("<html>"), TransientError)
 
 
-def test_a_developers_turn_is_a_system_instruction_and_previews_are_reached(server):
+def test_a_developers_turn_is_a_system_instruction_and_previews_are_reached(ws, server):
     paths = []
 
     class Noting(Handler):
@@ -89,7 +97,7 @@ def test_a_developers_turn_is_a_system_instruction_and_previews_are_reached(serv
 
     server.RequestHandlerClass = Noting
     server.answer = lambda _: Response(200, {"candidates": [GROUNDED]})
-    model = GeminiSearch("gemini:x-preview", api_key="k", base_url=server.url.removesuffix("/v1"))
+    model = ws.providers.chat("gemini:x-preview", server.url)
     turns = [{"role": "developer", "content": "Be brief."}, {"role": "user", "content": "Tea?"}]
     model.complete([Request(turns, web=True)])
     assert paths == ["/v1beta/models/x-preview:generateContent"]

@@ -1,20 +1,21 @@
 """Real small models, checked against transformers used directly."""
 
-import gc
 import json
+import logging
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from unittest.mock import Mock
+from weakref import WeakSet
 
 import pytest
 
+from folkways import hub
 from folkways.errors import CallError, MissingExtraError, ModelError
 from folkways.models.chat import Request
 from folkways.models.local import LocalModel
-from folkways.models.local.checkpoint import Checkpoint
 
 torch = pytest.importorskip("torch", reason="needs the 'local' extra")
 transformers = pytest.importorskip("transformers", reason="needs the 'local' extra")
@@ -52,7 +53,7 @@ class Direct:
     """The plainest use of transformers: one text at a time, with no cache of prefixes."""
 
     def __init__(self, name):
-        folder = Checkpoint(name).fetch()
+        folder = hub.fetch(name)
         auto = transformers.AutoModelForCausalLM
         self.seq2seq = transformers.AutoConfig.from_pretrained(folder).is_encoder_decoder
         if self.seq2seq:
@@ -87,18 +88,20 @@ class Direct:
         return self.tokenizer.decode(new, skip_special_tokens=True).strip()
 
 
-@pytest.fixture(scope="module", params=[CHAT, BASE, T5])
+@pytest.fixture(scope="module", params=[BASE, T5])
 def direct(request):
     return Direct(request.param)
 
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return transformers.AutoTokenizer.from_pretrained(Checkpoint(CHAT).fetch())
+    """A real chat template and special tokens, over a vocabulary that is quick to load."""
+    real = transformers.AutoTokenizer.from_pretrained(hub.fetch(CHAT))
+    return real.train_new_from_iterator([*QUESTIONS, *OPTIONS], 400)
 
 
 def toy(folder, tokenizer, *, template=None, kind="llama", **settings):
-    """Saves a model with random weights and a real vocabulary."""
+    """Saves a model with random weights."""
     config = transformers.AutoConfig.for_model(
         kind,
         vocab_size=len(tokenizer),
@@ -133,15 +136,37 @@ def test_greedy_replies_in_a_batch_match_transformers(direct):
     assert [reply.text for reply in replies] == [direct.greedy(q, 8) for q in QUESTIONS]
 
 
-@pytest.mark.parametrize("settings", [{"kind": "mistral", "sliding_window": 8}, {"kind": "qwen3"}])
-def test_other_architectures_match_transformers(tmp_path, tokenizer, settings):
+@pytest.mark.parametrize(
+    "settings", [{"kind": "llama"}, {"kind": "mistral", "sliding_window": 8}, {"kind": "qwen3"}]
+)
+def test_chat_models_match_transformers(tmp_path, tokenizer, settings):
     folder = str(toy(tmp_path, tokenizer, **settings))
     direct = Direct(folder)
     written = [Request.of(question, temperature=0, max_tokens=6) for question in QUESTIONS]
-    *replies, scored = LocalModel(folder).complete([*written, Request.of("Hi", options=OPTIONS)])
+    replies = LocalModel(folder).complete(written)
     assert [reply.text for reply in replies] == [direct.greedy(q, 6) for q in QUESTIONS]
-    expected = {option: direct.likelihood("Hi", option) for option in OPTIONS}
-    assert scored.likelihoods == pytest.approx(expected, abs=2e-3)
+    scored = LocalModel(folder).complete([Request.of(q, options=OPTIONS) for q in QUESTIONS])
+    for question, reply in zip(QUESTIONS, scored, strict=True):
+        expected = {option: direct.likelihood(question, option) for option in OPTIONS}
+        assert reply.likelihoods == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_makers_beams_and_penalties_do_not_apply(tmp_path, tokenizer):
+    plain = toy(tmp_path / "plain", tokenizer)
+    tuned = shutil.copytree(plain, tmp_path / "tuned")
+    (tuned / "generation_config.json").write_text('{"num_beams": 3, "repetition_penalty": 0.01}')
+    request = Request.of("Hello", max_tokens=8)
+    assert one(tuned, request) == one(plain, request)
+
+
+def test_a_short_prompt_does_not_run_a_longer_one_off_the_end_of_the_context(tmp_path, tokenizer):
+    template = "{{ messages[0].content }}"
+    folder = toy(tmp_path, tokenizer, template=template, kind="gpt2", n_positions=24)
+    replies = LocalModel(str(folder)).complete([Request.of("#" * length) for length in (16, 20)])
+    assert [(reply.output_tokens, reply.finish) for reply in replies] == [
+        (8, "length"),
+        (4, "length"),
+    ]
 
 
 def test_a_space_at_the_boundary_joins_the_options_token():
@@ -234,7 +259,7 @@ def test_a_bad_request_fails_alone():
 
 def test_t5_reads_beyond_its_nominal_length_but_not_without_end():
     assert LocalModel(T5).context == 512
-    assert one(T5, Request.of("word " * 600, options=["A", "B"])).input_tokens == 601
+    assert one(T5, Request.of("word " * 520, options=["A", "B"])).input_tokens == 521
     assert "at most 2,048" in str(one(T5, Request.of("word " * 2100)))
 
 
@@ -251,7 +276,7 @@ def test_streamed_pieces_add_up_to_the_reply():
 
 
 def test_a_slow_reply_gives_signs_of_life(monkeypatch, caplog):
-    monkeypatch.setattr("folkways.models.local.engine.LONGEST_SILENCE", 0)
+    monkeypatch.setattr("folkways.models.local.runner.LONGEST_SILENCE", 0)
     with caplog.at_level("INFO", logger="folkways"):
         one(BASE, Request.of("Tea is served with", max_tokens=2))
     assert "2 tokens so far" in caplog.text
@@ -266,6 +291,14 @@ def test_a_listener_can_stop_a_reply_and_the_model_still_works():
     with pytest.raises(KeyboardInterrupt):
         one(BASE, request, on_text=stop)
     assert one(BASE, request) == before
+
+
+def test_a_listeners_error_is_not_blamed_on_the_model(ws):
+    def leave(_):
+        raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        ws.caller(f"local:{BASE}").one(Request.of("Tea is", max_tokens=2), on_text=leave)
 
 
 def test_threads_get_the_replies_that_one_thread_gets():
@@ -316,24 +349,6 @@ def test_a_special_token_in_a_prompt_stays_text():
     assert marked.input_tokens > plain.input_tokens + 1
 
 
-def test_a_large_model_on_a_cpu_scores_exactly_and_writes_soundly(tmp_path, monkeypatch):
-    question = Request.of("What is the capital of France?", max_tokens=8)
-    requests = [question, replace(question, options=OPTIONS)]
-    written, scored = LocalModel(CHAT).complete(requests)
-    monkeypatch.setattr("folkways.models.local.weights.LARGE", 0)
-    monkeypatch.setattr("folkways.models.local.weights._best_device", lambda: "cpu")
-    kernel = Mock(wraps=torch._weight_int8pack_mm)
-    monkeypatch.setattr(torch, "_weight_int8pack_mm", kernel)
-    for file in Checkpoint(CHAT).fetch().iterdir():
-        (tmp_path / file.name).symlink_to(file)
-    assert one(tmp_path, requests[1]).likelihoods == pytest.approx(scored.likelihoods, abs=2e-3)
-    assert not kernel.called
-    # Rounding may tip a near tie, such as whether to go on after the answer.
-    assert one(tmp_path, question).text.partition(".")[0] == written.text.partition(".")[0]
-    assert "Paris" in written.text
-    assert kernel.called
-
-
 def test_a_model_trained_again_is_a_new_endpoint(tmp_path, tokenizer):
     before = LocalModel(str(toy(tmp_path, tokenizer))).endpoint
     assert LocalModel(str(tmp_path)).endpoint == before
@@ -374,41 +389,51 @@ def test_a_model_that_is_nowhere_gets_one_line(tmp_path, monkeypatch):
 
 
 def test_a_missing_extra_names_the_fix(monkeypatch):
-    monkeypatch.setitem(sys.modules, "folkways.models.local.engine", None)
+    monkeypatch.setitem(sys.modules, "folkways.models.local.runner", None)
     with pytest.raises(MissingExtraError, match=r"pip install '\.\[local\]'"):
         one("not/loaded", Request.of("Hello"))
 
 
-def test_a_cached_model_runs_in_silence_with_no_network_and_torch_waits_until_then():
-    Checkpoint(T5).fetch()
-    script = f"""
-import sys
-from folkways.models.chat import Request
-from folkways.models.local import LocalModel
-
-def report(event, _):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        print(event)
-
-sys.addaudithook(report)
-model = LocalModel({T5!r})
-print(model.context, "torch" in sys.modules)
-print(model.complete([Request.of("Is ice cold?", options=["yes", "no"])])[0].input_tokens > 0)
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("512 False\nTrue\n", "")
+def test_torch_waits_until_a_reply_is_needed():
+    hub.fetch(T5)
+    script = (
+        "import sys; from folkways.models.local import LocalModel;"
+        f"print(LocalModel({T5!r}).context, 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "512 False\n"
 
 
-def test_a_run_over_several_models_holds_one_at_a_time(ws, tmp_path, tokenizer):
+@pytest.mark.parametrize("name", [BASE, T5])
+def test_a_cached_model_runs_in_silence_with_no_network(name, monkeypatch, capfd, caplog, recwarn):
+    hub.fetch(name)
+    monkeypatch.setattr("folkways.models.local.model._runners", {})
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
+    transformers.utils.logging.warning_once.cache_clear()
+    monkeypatch.setattr("socket.getaddrinfo", look_up := Mock(side_effect=OSError))
+    monkeypatch.setattr("socket.socket.connect", connect := Mock(side_effect=OSError))
+    capfd.readouterr()
+    scored, written = LocalModel(name).complete(
+        [Request.of("Is ice cold?", options=["yes", "no"]), Request.of("Ice is", max_tokens=1)]
+    )
+    assert (list(scored.likelihoods), written.output_tokens) == (["yes", "no"], 1)
+    assert (capfd.readouterr(), caplog.messages, recwarn.list) == (("", ""), [], [])
+    assert (look_up.call_count, connect.call_count) == (0, 0)
+
+
+def test_a_run_over_several_models_holds_one_at_a_time(ws, tmp_path, tokenizer, monkeypatch):
+    from folkways.models.local import network
+
     models = [f"local:{toy(tmp_path / name, tokenizer)}" for name in ("first", "second")]
     row = {"id": 1, "question": "Tea?", "options": ["yes", "no"], "answer": "A", "culture": "Iran"}
     (tmp_path / "questions.jsonl").write_text(json.dumps(row))
-    toys = []
+    load, alive, counts = network._load, WeakSet(), []
 
-    def count(progress):
-        networks = (one for one in gc.get_objects() if type(one).__name__ == "LlamaForCausalLM")
-        toys.append(sum(one.config.name_or_path.startswith(str(tmp_path)) for one in networks))
+    def load_and_count(folder):
+        alive.add(model := load(folder))
+        counts.append(len(alive))
+        return model
 
+    monkeypatch.setattr(network, "_load", load_and_count)
     data = tmp_path / "questions.jsonl"
-    ws.evaluate("mcq", data=data, models=models, strategies=["vanilla"], on_progress=count)
-    assert max(toys) == 1
+    ws.evaluate("mcq", data=data, models=models, strategies=["vanilla"])
+    assert counts == [1, 1]

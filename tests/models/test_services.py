@@ -7,7 +7,7 @@ import pytest
 from loopback import Response, completion, delta, error, events, in_turn, requests
 
 from folkways import ModelError, Workspace
-from folkways.models import failures, waiting
+from folkways.models import connection, failures
 from folkways.models.chat import Request
 
 SCHEMA = {"type": "object", "properties": {"dishes": {"type": "array", "minItems": 8}}}
@@ -139,7 +139,7 @@ def test_anthropic_gets_its_version_and_a_schema_that_it_takes(caller, server):
 
 
 def test_a_stalled_server_is_waited_for_aloud_and_then_given_up(cli, server, monkeypatch):
-    monkeypatch.setattr(waiting, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(connection, "QUIET_SECONDS", 0.05)
     released = threading.Event()
     server.answer = lambda body: released.wait(60) and "Late."
     command = ["ask", "Tea?", "-m", "openai:test", "--base-url", server.url, "-s", "vanilla"]

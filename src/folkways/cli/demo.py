@@ -101,9 +101,10 @@ class Tour:
         from folkways.graph.plan import Recipe
 
         self.ws = ws
-        self.model = ws.providers.chat(model, base_url).name
+        chat = ws.providers.chat(model, base_url)
+        self.model = chat.name
         self._base_url = base_url
-        self._max_tokens = LOCAL_MAX_TOKENS if self.model.startswith("local:") else None
+        self._max_tokens = LOCAL_MAX_TOKENS if chat.needs_cap else None
         recipe = Recipe(
             model=self.model,
             embedder=ws.kb.embedder.name,

@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -12,11 +13,14 @@ from typing import Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.embeddings.onnx_cache import loading, max_tokens, prepared, settings
+from folkways.embeddings.onnx_cache import full_name, loading_encoder, max_tokens, prepared
 from folkways.embeddings.onnx_encoder import NETWORK, Encoder, on_every_core
 from folkways.embeddings.pooling import Head, UnknownLayer
+from folkways.errors import needs_extra
+from folkways.hub import downloaded, read_settings
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+GPU_BATCH = 32
 
 Role = Literal["query", "document"]
 PROMPT_NAMES = {"query": ["query"], "document": ["document", "passage", "corpus"]}
@@ -57,14 +61,12 @@ class LocalEmbedder:
     def _loaded(self) -> Runtime:
         with self._lock:
             if self._runtime is None:
-                with loading(self.name):
+                with loading_encoder(self.name):
                     self._runtime = self._load()
             return self._runtime
 
     def _load(self) -> Runtime:
-        from folkways.embeddings.torch_embedder import TorchRuntime, has_cuda
-
-        if self._gpu and has_cuda():
+        if self._gpu and _has_cuda():
             return TorchRuntime(self.name, device="cuda")
         if ((folder := prepared(self.name, "embedding")) / NETWORK).is_file():
             with suppress(UnknownLayer):
@@ -73,11 +75,13 @@ class LocalEmbedder:
 
 
 class OnnxRuntime:
+    """The exported encoder, then the model's pooling. It needs no torch."""
+
     def __init__(self, folder: Path) -> None:
         self._head = Head.load(folder)
         self._encoder = Encoder(folder, max_tokens=max_tokens(folder))
-        self._lower_case = settings(folder, "sentence_bert_config.json").get("do_lower_case")
-        config = settings(folder, "config_sentence_transformers.json")
+        self._lower_case = read_settings(folder, "sentence_bert_config.json").get("do_lower_case")
+        config = read_settings(folder, "config_sentence_transformers.json")
         self.prompts: dict[str, str] = config.get("prompts") or {}
         self.default_prompt = self.prompts.get(config.get("default_prompt_name"), "")
 
@@ -90,6 +94,46 @@ class OnnxRuntime:
             return self._head(tokens[min(skipped, len(tokens) - 1) :])
 
         return np.stack(on_every_core(embed_one, texts))
+
+
+class TorchRuntime:
+    """sentence-transformers itself: on a GPU, or for a model with layers of its own."""
+
+    def __init__(self, name: str, *, device: str, batch: int | None = None) -> None:
+        with needs_extra("local", f"The embedder {name}"):
+            from sentence_transformers import SentenceTransformer
+
+        self._model = SentenceTransformer(_source(name), device=device)
+        self._batch = batch or (1 if device == "cpu" else GPU_BATCH)
+        self._lock = threading.Lock()
+        self.prompts: dict[str, str] = self._model.prompts
+        self.default_prompt = self.prompts.get(self._model.default_prompt_name, "")
+
+    def embed(self, texts: Sequence[str], prompt: str) -> NDArray[np.float32]:
+        """Kernels round differently for each shape, so a text always meets the same one: a full
+        batch of texts with its own number of tokens."""
+        vectors: dict[str, NDArray[np.float32]] = {}
+        with self._lock:
+            for group in self._of_equal_length(texts, prompt):
+                filled = group + group[:1] * (-len(group) % self._batch)
+                rows = self._model.encode(
+                    filled,
+                    prompt=prompt,
+                    batch_size=self._batch,
+                    normalize_embeddings=True,
+                    show_progress_bar=False,
+                )
+                vectors.update(zip(group, rows, strict=False))
+        return np.array([vectors[text] for text in texts], dtype=np.float32)
+
+    def _of_equal_length(self, texts: Sequence[str], prompt: str) -> list[list[str]]:
+        if self._batch == 1:
+            return [list(texts)]
+        groups = defaultdict(list)
+        for text in texts:
+            tokens = self._model.tokenizer((prompt + text).strip(), truncation=True)
+            groups[len(tokens["input_ids"])].append(text)
+        return list(groups.values())
 
 
 @cache
@@ -111,3 +155,19 @@ def for_bulk(embedder: Embedder) -> Embedder:
     if isinstance(embedder, LocalEmbedder) and may_have_gpu:
         return LocalEmbedder(embedder.name, gpu=True)
     return embedder
+
+
+def _has_cuda() -> bool:
+    import torch
+
+    return bool(torch.cuda.is_available())
+
+
+def _source(name: str) -> str:
+    """Its folder if that has every layer, since the hub's cache may hold the encoder alone."""
+    folder = downloaded(full_name(name))
+    if folder and (layers := read_settings(folder, "modules.json")):
+        needed = [layer["path"] for layer in layers if not layer["type"].endswith("Normalize")]
+        if all((folder / path).is_dir() for path in needed):
+            return str(folder)
+    return name

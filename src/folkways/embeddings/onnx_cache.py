@@ -4,28 +4,27 @@ After that it loads with no network, and without importing torch or `huggingface
 """
 
 import hashlib
-import json
 import logging
 import platform
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Literal
 
 from filelock import FileLock
 
+from folkways import hub
 from folkways.embeddings.onnx_encoder import open_session
-from folkways.embeddings.unigram import write_pieces
-from folkways.errors import FolkwaysError, ModelError
-from folkways.models.local.checkpoint import is_whole
+from folkways.embeddings.onnx_export import export, quantise
 from folkways.resources import cache_folder
 
 Task = Literal["embedding", "reranking"]
+
+ENCODERS = "encoders"
 
 # The names under which repositories publish int8 networks, the most portable first.
 QUANTISED = ["onnx/model_quint8_avx2.onnx", "onnx/model_quantized.onnx", "onnx/model_int8.onnx"]
@@ -50,7 +49,7 @@ def prepared(name: str, task: Task) -> Path:
 
     It has no `model.onnx` if the model is of a kind that cannot be exported.
     """
-    name = _full_name(name)
+    name = full_name(name)
     folder = _place(name)
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -63,124 +62,80 @@ def prepared(name: str, task: Task) -> Path:
     return folder
 
 
-def downloaded(name: str) -> Path | None:
-    """The model's folder, if its weights are on this machine.
-
-    Given a name instead, transformers asks the hub about each file, and offline for minutes.
-    """
-    if local := _local(name):
-        return local
-    cached = _in_hub_cache(_full_name(name))
-    return Path(cached) if cached and is_whole(Path(cached)) else None
-
-
-def settings(folder: Path, file: str) -> Any:
-    """One of a model's JSON files. Most are optional."""
-    path = folder / file
-    return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
-
-
 def max_tokens(folder: Path) -> int:
     """The length at which sentence-transformers would cut a text."""
-    if stated := settings(folder, "sentence_bert_config.json").get("max_seq_length"):
+    if stated := hub.read_settings(folder, "sentence_bert_config.json").get("max_seq_length"):
         return int(stated)
-    tokenizer = settings(folder, "tokenizer_config.json").get("model_max_length", 512)
-    positions = settings(folder, "config.json").get("max_position_embeddings", -1)
+    tokenizer = hub.read_settings(folder, "tokenizer_config.json").get("model_max_length", 512)
+    positions = hub.read_settings(folder, "config.json").get("max_position_embeddings", -1)
     return int(min(tokenizer, positions if positions > 0 else 512))
 
 
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Turn whatever the hub, torch or ONNX Runtime raises into one line."""
-    try:
-        yield
-    except FolkwaysError as error:
-        raise ModelError(str(error)) from error
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:160] or type(error).__name__
-        raise ModelError(
-            f"Cannot load the model {name!r} ({cause}). Check its name, and that this machine can "
-            f"reach the model hub once. To fetch it afresh, delete it from {_place(name).parent}."
-        ) from error
+def loading_encoder(name: str) -> AbstractContextManager[None]:
+    """Turn any failure to load an embedder or a reranker into one line."""
+    afresh = f"To fetch it afresh, delete it from {cache_folder() / ENCODERS}."
+    return hub.loading(name, f"{hub.FIRST_DOWNLOAD} {afresh}")
 
 
-def _local(name: str) -> Path | None:
-    folder = Path(name).expanduser()
-    return folder if folder.is_dir() else None
-
-
-def _full_name(name: str) -> str:
-    return name if "/" in name or _local(name) else f"sentence-transformers/{name}"
+def full_name(name: str) -> str:
+    """sentence-transformers lets the names of its own models go without their owner."""
+    return name if "/" in name or hub.own_folder(name) else f"sentence-transformers/{name}"
 
 
 def _place(name: str) -> Path:
     identity = name
-    if local := _local(name):  # a model that is trained again is new
-        files = sorted(path for path in local.resolve().rglob("*") if path.is_file())
+    if local := hub.own_folder(name):  # a model that is trained again is new
+        files = sorted(path for path in local.rglob("*") if path.is_file())
         identity = repr([(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files])
     label = re.sub(r"[^\w.-]+", "-", Path(name).name)[:60]
     return (
-        cache_folder()
-        / "encoders"
-        / f"{label}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+        cache_folder() / ENCODERS / f"{label}-{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     )
 
 
 def _prepare(name: str, task: Task, target: Path) -> None:
-    from folkways.embeddings.onnx_export import export, quantise
-
     source, published = _fetch(name)
     target.mkdir()
     for file in (file for pattern in SETTINGS for file in source.glob(pattern)):
         copy = target / file.relative_to(source)
         copy.parent.mkdir(exist_ok=True)
         shutil.copyfile(file, copy)
-    modules = settings(target, "modules.json")
+    modules = hub.read_settings(target, "modules.json")
     if modules and (modules[0]["path"] or not modules[0]["type"].endswith("Transformer")):
         return
     with TemporaryDirectory(dir=target) as scratch:
         network = source / published if published else None
         if network is None or not (target / "tokenizer.json").is_file():
-            network = export(name, task, target, Path(scratch), folder=downloaded(name))
+            network = export(name, task, target, Path(scratch), folder=hub.downloaded(name))
         elif published in UNQUANTISED and find_spec("onnx"):
             network = quantise(network, Path(scratch))
         if network:
             open_session(network, optimised_into=target)
-    if task == "embedding":
-        write_pieces(target)
 
 
 def _fetch(name: str) -> tuple[Path, str | None]:
     """A folder with the model's settings, and the name of its best ONNX file if it has one."""
-    if local := _local(name):
+    if local := hub.own_folder(name):
         files = [file.relative_to(local).as_posix() for file in local.rglob("*.onnx*")]
         return local, _best(files)
     if name.startswith(("/", ".", "~")):
         raise FileNotFoundError("there is no such folder")
 
-    from huggingface_hub import hf_hub_download, list_repo_files
+    from huggingface_hub import list_repo_files
 
     try:
         files = list_repo_files(name)
     except Exception:  # offline, but the hub's own cache may hold the model
-        cached = _in_hub_cache(name)
+        cached = hub.on_disk(name)
         if cached is None:
             raise
-        return _fetch(cached)
+        return _fetch(str(cached))
     logger.info("Fetching %s. This happens once.", name)
     network = _best(files)
     wanted = [f for f in files if f == network or any(fnmatch(f, one) for one in SETTINGS)]
-    folders = [Path(hf_hub_download(name, file)).parents[file.count("/")] for file in wanted]
-    if not folders:
+    if not wanted:
         raise FileNotFoundError("it has no config.json")
-    return folders[0], network
-
-
-def _in_hub_cache(name: str) -> str | None:
-    from huggingface_hub import try_to_load_from_cache
-
-    found = try_to_load_from_cache(name, "config.json")
-    return str(Path(found).parent) if isinstance(found, str) else None
+    return hub.download(name, wanted, subfolders=True), network
 
 
 def _best(files: list[str]) -> str | None:

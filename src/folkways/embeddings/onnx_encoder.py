@@ -9,10 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.embeddings.unigram import SKELETON, Unigram
-
 Floats = NDArray[np.float32]
-Tokens = tuple[list[int], list[int]]  # each token's ID, and which text of a pair it is from
 T = TypeVar("T")
 
 NETWORK = "model.onnx"
@@ -35,11 +32,12 @@ class Encoder:
         self._inputs = [node.name for node in self._session.get_inputs()]
         self._output = self._session.get_outputs()[0].name
         self._max_characters = max_tokens * CHARACTERS_PER_TOKEN
-        self._tokenize = _tokenizer(folder, max_tokens)
+        self._tokenizer = _tokenizer(folder, max_tokens)
 
     def run(self, *texts: str) -> Floats:
         """The network's first output for one text, or for one pair of texts."""
-        ids, segments = self._tokenize(*map(self._readable, texts))
+        tokens = self._tokenizer.encode(*map(self._readable, texts))
+        ids, segments = tokens.ids, tokens.type_ids
         inputs = {
             "input_ids": ids or [0],
             "token_type_ids": segments or [0],
@@ -52,8 +50,8 @@ class Encoder:
 
     def length(self, prefix: str) -> int:
         """How many of a text's first tokens `prefix` takes up."""
-        (ids, _), (frame, _) = self._tokenize(prefix.strip()), self._tokenize("")
-        return len(ids) - (ids[-1:] == frame[-1:])
+        ids, frame = (self._tokenizer.encode(text).ids for text in (prefix.strip(), ""))
+        return len(ids) - int(ids[-1:] == frame[-1:])
 
     def _readable(self, text: str) -> str:
         """The tokenizer refuses half of a surrogate pair, which JSON can carry."""
@@ -80,17 +78,15 @@ def open_session(network: Path, *, optimised_into: Path | None = None) -> Any:
     return onnxruntime.InferenceSession(str(network), options, providers=["CPUExecutionProvider"])
 
 
-def _tokenizer(folder: Path, max_tokens: int) -> Callable[..., Tokens]:
-    if (folder / SKELETON).is_file():
-        unigram = Unigram(folder, max_tokens=max_tokens)
-        return lambda text: ((ids := unigram.encode(text)), [0] * len(ids))
-
-    from tokenizers import Tokenizer
+def _tokenizer(folder: Path, max_tokens: int) -> Any:
+    from tokenizers import Tokenizer, models
 
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.no_padding()
     tokenizer.enable_truncation(max_tokens)
-    return lambda *texts: ((tokens := tokenizer.encode(*texts)).ids, tokens.type_ids)
+    # Stored vectors depend on this: a Unigram model reads the likes of <s> in a text as text.
+    tokenizer.encode_special_tokens = isinstance(tokenizer.model, models.Unigram)
+    return tokenizer
 
 
 def on_every_core(work: Callable[[str], T], texts: Sequence[str]) -> list[T]:

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from folkways.embeddings.onnx_cache import settings
 from folkways.embeddings.onnx_encoder import Floats
+from folkways.hub import read_settings
 
 Step = Callable[[Floats], Floats]
 
@@ -39,8 +39,9 @@ class Head:
     def load(cls, folder: Path) -> Self:
         steps: list[Step] = []
         pools_prompt = True
-        for module in settings(folder, "modules.json") or [{"type": "Pooling", "path": "none"}]:
-            config = settings(folder, f"{module['path'] or '.'}/config.json")
+        modules = read_settings(folder, "modules.json") or [{"type": "Pooling", "path": "none"}]
+        for module in modules:
+            config = read_settings(folder, f"{module['path'] or '.'}/config.json")
             match module["type"].rpartition(".")[2]:
                 case "Transformer":
                     pass

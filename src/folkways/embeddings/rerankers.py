@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from folkways.embeddings.onnx_cache import loading, max_tokens, prepared
+from folkways.embeddings.onnx_cache import loading_encoder, max_tokens, prepared
 from folkways.embeddings.onnx_encoder import Encoder, Floats, on_every_core
 
 DEFAULT_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -29,7 +29,7 @@ class Reranker:
     def _loaded(self) -> Encoder:
         with self._lock:
             if self._encoder is None:
-                with loading(self.name):
+                with loading_encoder(self.name):
                     folder = prepared(self.name, "reranking")
                     self._encoder = Encoder(folder, max_tokens=max_tokens(folder))
             return self._encoder

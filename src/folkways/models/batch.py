@@ -19,8 +19,7 @@ from folkways.files import read_text, write_atomically
 from folkways.models.cache import ReplyCache
 from folkways.models.chat import ChatModel, Reply, Request
 from folkways.models.failures import Refusal, classify, classify_embedded
-from folkways.models.quirks import Quirks
-from folkways.models.server import first_dialect
+from folkways.models.server import Quirks, first_dialect
 from folkways.models.wire import read_completion
 from folkways.resources import cache_folder
 
@@ -43,9 +42,9 @@ class BatchFolder:
     def __init__(self, folder: Path, model: ChatModel, quirks: Quirks, cache: ReplyCache) -> None:
         self._folder = folder
         self._model, self._quirks, self._cache = model, quirks, cache
-        self._model_id = model.name.partition(":")[2]
+        self._model_id = model.bare_name
         self._stem = f"requests-{re.sub(r'[^A-Za-z0-9.]+', '-', self._model_id)}"
-        self._dialect = first_dialect(model.name, model.endpoint)
+        self._dialect = first_dialect(model)
         self._pending: dict[str, Request] = {}
         self._failures: dict[str, str] = {}
 

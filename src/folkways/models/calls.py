@@ -14,17 +14,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from folkways.errors import CallError, InputError, ModelError, Paused, TransientError
+from folkways.errors import CallError, FolkwaysError, InputError, ModelError, Paused, TransientError
 from folkways.models.batch import BatchFolder
 from folkways.models.budget import Allowance, Budget
 from folkways.models.cache import ReplyCache
 from folkways.models.chat import CUT_OFF, DECLINED, ChatModel, OnText, Reply, Request
+from folkways.models.connection import Silence
 from folkways.models.failures import OverRate, Refusal, Stalled, with_retries
 from folkways.models.limits import Limits, Throttle, Usage
 from folkways.models.prices import Tariff
-from folkways.models.quirks import Quirks
 from folkways.models.replies import UnreadableReply
-from folkways.models.waiting import Silence
+from folkways.models.server import Quirks
 from folkways.store import Database
 
 READ_AHEAD = 1024  # requests that may pass a slow one, which bounds the memory of a long run
@@ -82,7 +82,7 @@ class Caller:
         keep_web: bool = False,
     ) -> None:
         self.model = model
-        self.tariff = tariff
+        self.tariff = tariff or model.tariff
         self.limits = limits = limits or Limits()
         self.keep_web = keep_web
         """Whether replies that rest on the provider's own web search may be cached."""
@@ -236,19 +236,12 @@ class Caller:
         self, requests: list[Request], halt: Halt, on_text: OnText | None
     ) -> Sequence[Reply | CallError]:
         """Call the model at the allowed rate, and again while its failures may pass."""
-        spoken = False
-
-        def speak(text: str) -> None:
-            nonlocal spoken
-            spoken = spoken or bool(text)
-            if text:
-                self._silence.broken()
-            if on_text:
-                on_text(text)
+        listener = _Listener(on_text, self._silence) if on_text else None
 
         def attempt() -> Sequence[Reply | CallError]:
             halt.sleep(max(self._throttle.delay(request) for request in requests))
-            results = self.model.complete(requests, speak if on_text else None)
+            results = _complete(self.model, requests, listener)
+            spoken = listener and listener.has_heard
             for request, result in zip(requests, results, strict=True):
                 if isinstance(result, Reply):
                     self._outages = 0
@@ -300,13 +293,65 @@ class Caller:
             raise InputError(
                 "A batch's cost is not known in advance. Use --max-calls with --batch."
             )
-        reports_cost = self.model.name.startswith("openrouter:")
-        if not reports_cost and (self.tariff is None or self.tariff.cost(1, 1) is None):
+        if not self.model.reports_cost and (self.tariff is None or self.tariff.cost(1, 1) is None):
             raise InputError(
                 f"The price of {self.model.name} is unknown, so --max-cost cannot be kept. Use "
                 f'--max-calls, or set `input` and `output` under [prices."{self.model.name}"] in '
                 "folkways.toml, in dollars for a million tokens."
             )
+
+
+class _Listener:
+    """Passes a reply's text on, and remembers what came of that."""
+
+    def __init__(self, on_text: OnText, silence: Silence) -> None:
+        self._on_text = on_text
+        self._silence = silence
+        self.has_heard = False
+        self.error: Exception | None = None
+
+    def __call__(self, text: str) -> None:
+        if text:
+            self.has_heard = True
+            self._silence.broken()
+        try:
+            self._on_text(text)
+        except Exception as error:
+            self.error = error
+            raise
+
+
+def _complete(
+    model: ChatModel, requests: list[Request], listener: _Listener | None
+) -> Sequence[Reply | CallError]:
+    """One attempt. Anyone may have written the model, so what comes back is checked."""
+    try:
+        results = model.complete(requests, listener)
+    except Exception as error:
+        if listener and listener.error:  # not the model's fault, whatever it made of it
+            raise listener.error from None
+        if isinstance(error, FolkwaysError):
+            raise
+        raise ModelError(f"{model.name} failed. {type(error).__name__}: {error}") from error
+    if not (
+        isinstance(results, Sequence)
+        and len(results) == len(requests)
+        and all(map(_is_result, results))
+    ):
+        raise ModelError(
+            f"{model.name} must return a list with one Reply or CallError for each request. "
+            f"Given {len(requests)}, it returned {results!r:.200}."
+        )
+    first = results[0]
+    if listener and not listener.has_heard and isinstance(first, Reply):  # it does not stream
+        listener("" if first.finish == DECLINED else first.text)
+    return results
+
+
+def _is_result(result: object) -> bool:
+    if isinstance(result, Reply):
+        return isinstance(result.text, str)
+    return isinstance(result, CallError)
 
 
 def _spend(

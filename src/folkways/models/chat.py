@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from folkways.errors import CallError
+from folkways.models.prices import Tariff
 
 Message = Mapping[str, Any]
 OnText = Callable[[str], None]
@@ -92,6 +93,19 @@ class ChatModel(ABC):
     """Whether it should be told the most to write, since a small model may never stop."""
     searches_web: bool = False
     """Whether its provider can search the web for it."""
+    tariff: Tariff | None = None
+    """Its price, where that is known beforehand. `[prices]` in `folkways.toml` overrides it."""
+    reports_cost: bool = False
+    """Whether each reply says what it cost, so that `max_cost` can be kept without a price."""
+    refuses: frozenset[str] = frozenset()
+    """The optional parts of a Chat Completions request that it never takes: see `Dialect`."""
+    extra: str | None = None
+    """The extra of Folkways without which it cannot answer."""
+
+    @property
+    def bare_name(self) -> str:
+        """Its name without the provider."""
+        return self.name.split(":", 1)[-1]
 
     def unload(self) -> None:  # noqa: B027
         """Give back any memory that it holds. The next request loads it again."""
@@ -105,4 +119,5 @@ class ChatModel(ABC):
         A request that fails by itself gives a `CallError` in its place; a model that cannot be
         used at all raises `ModelError`. `on_text` receives a lone request's reply as it is
         written, and may raise to stop it. While text is held back, it receives empty pieces.
+        A model that cannot stream ignores it.
         """

@@ -6,7 +6,7 @@ from enum import IntEnum, auto
 
 from folkways.models.mentions import (
     REACH,
-    Mention,
+    OptionMention,
     after,
     before,
     find_mentions,
@@ -66,7 +66,7 @@ def parse_choice(reply: str, options: Mapping[str, str], *, cut_off: bool = Fals
     return min(keys) if len(keys) == 1 and keys <= options.keys() else None
 
 
-def _groups(text: str, mentions: Sequence[Mention]) -> Iterator[list[Mention]]:
+def _groups(text: str, mentions: Sequence[OptionMention]) -> Iterator[list[OptionMention]]:
     """Mentions made in one breath: "B. durian", "A or B", or a list of the options."""
     group = [mentions[0]]
     for mention in mentions[1:]:
@@ -78,7 +78,7 @@ def _groups(text: str, mentions: Sequence[Mention]) -> Iterator[list[Mention]]:
     yield group
 
 
-def _continues(text: str, group: Sequence[Mention], mention: Mention) -> bool:
+def _continues(text: str, group: Sequence[OptionMention], mention: OptionMention) -> bool:
     last = group[-1]
     gap, rest = plain(text[last.end : mention.start]), after(text, mention.end)
     if len(gap) > REACH:
@@ -101,13 +101,13 @@ def _continues(text: str, group: Sequence[Mention], mention: Mention) -> bool:
     return says(r"^(?:<joiners>|[ ,/&+|]|an? |the )*\Z", gap)
 
 
-def _keys(group: Sequence[Mention]) -> frozenset[str]:
+def _keys(group: Sequence[OptionMention]) -> frozenset[str]:
     """The options that a group names. A label settles which of two equal texts is meant."""
     labels = frozenset().union(*(mention.keys for mention in group if mention.is_label))
     return labels.union(*(mention.keys for mention in group if not mention.keys & labels))
 
 
-def _stance(text: str, group: Sequence[Mention]) -> Stance:
+def _stance(text: str, group: Sequence[OptionMention]) -> Stance:
     left, right = before(text, group[0].start), after(text, group[-1].end)
     if says("^<blame>", right):
         return Stance.REJECTS
@@ -123,7 +123,7 @@ def _stance(text: str, group: Sequence[Mention]) -> Stance:
     return Stance.MENTIONS if several else _stance_by_position(text, group, left, right)
 
 
-def _stance_by_position(text: str, group: Sequence[Mention], left: str, right: str) -> Stance:
+def _stance_by_position(text: str, group: Sequence[OptionMention], left: str, right: str) -> Stance:
     first = group[0]
     lone_label = text[first.start : first.end] if first.is_label and len(group) == 1 else ""
     if lone_label == "a" and left and not right:
@@ -185,7 +185,7 @@ def _chosen(text: str, claims: Sequence[Claim]) -> frozenset[str]:
     return frozenset().union(*(claim.keys for claim in strongest))
 
 
-def _opening(text: str, first: Mention, claims: Sequence[Claim]) -> frozenset[str]:
+def _opening(text: str, first: OptionMention, claims: Sequence[Claim]) -> frozenset[str]:
     """The options of the first claim, if it opens the reply and nothing later overturns it."""
     lead = before(text, first.start)
     if claims[0].stance < Stance.OPENS_WITH or not says(OPENING, lead):
@@ -197,7 +197,7 @@ def _opening(text: str, first: Mention, claims: Sequence[Claim]) -> frozenset[st
     return claims[0].keys if _chosen(text, whole) == claims[0].keys else frozenset()
 
 
-def _starts_reasoning(text: str, first: Mention, claim: Claim) -> bool:
+def _starts_reasoning(text: str, first: OptionMention, claim: Claim) -> bool:
     """As "1: Understand the story" does, or "Option A: tea" in a walk through the options."""
     if claim.stance >= Stance.PRAISES:
         return False

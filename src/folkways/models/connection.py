@@ -1,7 +1,9 @@
-"""A server's address and key, and the SDK's connection to it."""
+"""A server's address and key, the SDK's connection to it, and notice of a long wait."""
 
+import logging
 import os
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,10 +17,14 @@ from folkways.models.failures import Stalled, classify, classify_embedded
 if TYPE_CHECKING:
     from openai import OpenAI
 
+log = logging.getLogger(__name__)
+
 OPENAI_URL = "https://api.openai.com/v1"
 ANTHROPIC_URL = "https://api.anthropic.com/v1"
 TIMEOUT_SECONDS = 600  # a reasoning model can be silent for minutes
 CONNECT_SECONDS = 10
+QUIET_SECONDS = 10
+SECONDS_BETWEEN_NOTICES = 30
 NO_KEY = (
     "No key was sent, since a key goes only to the address that it is paired with. Name the server "
     "with its key_variable under [servers] in folkways.toml, or set OPENAI_BASE_URL to it to have "
@@ -160,3 +166,45 @@ class Connection:
         except (JSONDecodeError, UnicodeDecodeError) as error:
             raise TransientError(f"{self._model} sent a blank or broken reply.") from error
         self._reached = True
+
+
+class Silence:
+    """Speaks up when none of the calls to one server has heard from it for a while."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._heard = 0.0
+        self._next_notice = 0.0
+        self._began: list[float] = []  # of each call in flight, the earliest first
+        self._is_watched = False
+        self._lock = threading.Lock()
+
+    def broken(self) -> None:
+        self._heard = time.monotonic()
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        with self._lock:
+            self._began.append(began := time.monotonic())
+            if not self._is_watched:  # one thread for all: one for each call would slow a run
+                self._is_watched = True
+                threading.Thread(target=self._watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            self.broken()
+            with self._lock:
+                self._began.remove(began)
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(QUIET_SECONDS / 10)
+            with self._lock:
+                if not self._began:
+                    self._is_watched = False
+                    return
+                now = time.monotonic()
+                seconds = now - max(self._began[0], self._heard)
+                if seconds >= QUIET_SECONDS and now >= self._next_notice:
+                    self._next_notice = now + SECONDS_BETWEEN_NOTICES
+                    log.info("Waiting for %s: no reply for %.0f s.", self._name, seconds)

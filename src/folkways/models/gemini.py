@@ -1,65 +1,60 @@
-"""Gemini with Google Search, which only Google's own API offers (extra `gemini`)."""
+"""Gemini, whose search with Google only its own API offers (extra `gemini`)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-import httpx2
-
 from folkways.errors import CallError, ModelError, TransientError, needs_extra
-from folkways.models.chat import ChatModel, Message, OnText, Reply, Request
-from folkways.models.connection import TIMEOUT_SECONDS
+from folkways.models.chat import Message, OnText, Reply, Request
+from folkways.models.connection import Server
 from folkways.models.failures import Stalled, classify
+from folkways.models.server import ServerModel
+from folkways.store import Database
 
 SYSTEM_ROLES = ("system", "developer")
 BILLED_BY_PROMPT = ("gemini-1", "gemini-2")  # later models bill each query of a search
 FINISHES = {"STOP": "stop", "MAX_TOKENS": "length"}
 
 
-class GeminiSearch(ChatModel):
-    """A `ChatModel` that may search before it answers, and says in `Reply.search` if it did."""
+class GeminiModel(ServerModel):
+    """Its OpenAI-compatible endpoint cannot search, so a request that may goes to its own API."""
 
+    vendor = "google"
     searches_web = True
 
-    def __init__(
-        self, name: str, *, api_key: str, base_url: str, timeout: float = TIMEOUT_SECONDS
-    ) -> None:
-        self._model = name.removeprefix("gemini:")
-        self._api_key = api_key
-        self._timeout = timeout
-        self.name = f"gemini:{self._model}"
-        self.endpoint = base_url
+    def __init__(self, name: str, server: Server, db: Database) -> None:
+        super().__init__(name, server, db)
+        self._server = server
+        self._own_api = self.endpoint.partition("/v1")[0]
 
-    def complete(
-        self, requests: Sequence[Request], on_text: OnText | None = None
-    ) -> list[Reply | CallError]:
-        replies: list[Reply | CallError] = []
-        for request in requests:
-            try:
-                replies.append(reply := _read(self._generate(request), self._model))
-            except CallError as error:
-                replies.append(error)
-                continue
-            if on_text:
-                on_text(reply.text)
-        return replies
+    def _answer(self, request: Request, on_text: OnText | None) -> Reply | CallError:
+        if not request.web:
+            return super()._answer(request, on_text)
+        try:
+            return _read(self._generate(request), self.bare_name)
+        except CallError as error:
+            return error
 
     @cached_property
     def _client(self) -> Any:
+        import httpx2
+
+        key = self._server.key(self.name) or "none"
         with needs_extra("gemini", "Gemini's own web search"):
             from google import genai
 
         # The SDK takes either httpx or httpx2. Choosing tells us which errors to expect.
         options: Any = {
-            "base_url": self.endpoint,
+            "base_url": self._own_api,
             "api_version": "v1beta",  # v1 lacks the preview models and the -latest aliases
-            "timeout": round(self._timeout * 1000),
+            "timeout": round(self._server.timeout * 1000),
             "httpx_client": httpx2.Client(),
         }
-        return genai.Client(api_key=self._api_key, vertexai=False, http_options=options)
+        return genai.Client(api_key=key, vertexai=False, http_options=options)
 
     def _generate(self, request: Request) -> Any:
         client = self._client
+        import httpx2
         from google.genai.errors import APIError
 
         system = [_text(turn) for turn in request.messages if turn["role"] in SYSTEM_ROLES]
@@ -81,15 +76,15 @@ class GeminiSearch(ChatModel):
         }
         try:
             return client.models.generate_content(
-                model=self._model, contents=contents, config=config
+                model=self.bare_name, contents=contents, config=config
             )
         except APIError as error:
             headers = getattr(error.response, "headers", {})
             raise classify(error.code, error.details, headers, model=self.name) from None
         except httpx2.ReadTimeout:
-            raise Stalled(self.name, self._timeout) from None
+            raise Stalled(self.name, self._server.timeout) from None
         except httpx2.ConnectError:
-            raise ModelError(f"Cannot reach {self.endpoint}. Check your connection.") from None
+            raise ModelError(f"Cannot reach {self._own_api}. Check your connection.") from None
         except (httpx2.HTTPError, ValueError) as error:
             raise TransientError(f"{self.name} sent no usable reply ({error!r:.80}).") from None
 

@@ -24,7 +24,7 @@ PLAIN_FORMS = {"’": "'", "‘": "'", "_": " ", "。": ".", "،": ",", "、": "
 
 
 @dataclass(frozen=True)
-class Mention:
+class OptionMention:
     start: int
     end: int
     keys: frozenset[str]
@@ -77,12 +77,12 @@ def after(text: str, position: int) -> str:
     return plain(text[position : position + REACH])
 
 
-def find_mentions(text: str, options: Mapping[str, str]) -> list[Mention]:
+def find_mentions(text: str, options: Mapping[str, str]) -> list[OptionMention]:
     """The mentions in folded text, in order. Of two that overlap, the longer one counts."""
     found = [*_labels(text, tuple(options)), *_texts(text, options)]
     found.sort(key=lambda each: (each.start, -each.end, each.keys.isdisjoint(options)))
     del found[MOST_MENTIONS:-MOST_MENTIONS]
-    mentions: list[Mention] = []
+    mentions: list[OptionMention] = []
     for mention in found:
         if mentions and mention.start < mentions[-1].end:
             continue
@@ -91,10 +91,10 @@ def find_mentions(text: str, options: Mapping[str, str]) -> list[Mention]:
     return mentions
 
 
-def _labels(text: str, keys: tuple[str, ...]) -> Iterator[Mention]:
+def _labels(text: str, keys: tuple[str, ...]) -> Iterator[OptionMention]:
     spellings, finder = _spellings(keys)
     for match in finder.finditer(text) if any(spellings) else ():
-        yield Mention(match.start(), match.end(), spellings[match[0]], is_label=True)
+        yield OptionMention(match.start(), match.end(), spellings[match[0]], is_label=True)
 
 
 @lru_cache(maxsize=64)
@@ -114,7 +114,7 @@ def _spellings(keys: tuple[str, ...]) -> tuple[dict[str, frozenset[str]], regex.
     return {name: frozenset([key]) for name, key in names.items()}, finder
 
 
-def _texts(text: str, options: Mapping[str, str]) -> Iterator[Mention]:
+def _texts(text: str, options: Mapping[str, str]) -> Iterator[OptionMention]:
     owners: dict[str, set[str]] = {}
     for key, option in options.items():
         owners.setdefault(fold(option).lower().strip(" \n.!"), set()).add(key)
@@ -126,11 +126,11 @@ def _texts(text: str, options: Mapping[str, str]) -> Iterator[Mention]:
         start, named = lowered.find(option), frozenset(keys)
         while start >= 0:
             if starts.match(lowered, start) and (end := ends.match(lowered, start + len(option))):
-                yield Mention(start, end.end(), named, is_label=False)
+                yield OptionMention(start, end.end(), named, is_label=False)
             start = lowered.find(option, start + len(option))
 
 
-def _is_ordinary_word(text: str, mention: Mention) -> bool:
+def _is_ordinary_word(text: str, mention: OptionMention) -> bool:
     """Whether this is the "A" of "A fruit", the "no" of "no idea" or the "C" of "vitamin C"."""
     word = text[mention.start : mention.end]
     left = text[max(mention.start - REACH, 0) : mention.start].lower()

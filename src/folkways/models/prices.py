@@ -20,6 +20,9 @@ class Price:
         return (self.input * input_tokens + self.output * output_tokens) / 1e6
 
 
+FREE = Price(0, 0)
+
+
 class ListPrice:
     """A hosted model's published price, looked up offline when it is first needed."""
 

@@ -1,20 +1,20 @@
 """Chat models and embedders behind any OpenAI-compatible server."""
 
+import json
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from folkways.errors import CallError, ModelError
-from folkways.models.chat import DECLINED, ChatModel, OnText, Reply, Request
-from folkways.models.connection import ANTHROPIC_URL, OPENAI_URL, Connection, Server
+from folkways.models.chat import ChatModel, OnText, Reply, Request
+from folkways.models.connection import ANTHROPIC_URL, OPENAI_URL, Connection, Server, Silence
 from folkways.models.failures import Crowded, Refusal, TooLarge, with_retries
-from folkways.models.quirks import ANSWERS_AT_ONCE, REASONS_UNTAGGED, Quirks
+from folkways.models.prices import ListPrice
 from folkways.models.replies import AnswerStream, reasons_untagged
-from folkways.models.waiting import Silence
 from folkways.models.wire import (
     CAPS,
     Dialect,
@@ -32,19 +32,50 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 EMBEDDINGS_PER_REQUEST = 100  # the least that any known server takes
+ANTHROPIC_REFUSES = frozenset({"bounds"})
+ANSWERS_AT_ONCE = "answers at once"
+REASONS_UNTAGGED = "reasons with no opening tag"
+
+
+class Quirks:
+    """What a workspace has learnt of a served model: how it reasons, and what it refuses.
+
+    They are stored, since a run that is resumed from the cache sees no refusal of its own.
+    """
+
+    def __init__(self, db: Database, name: str, endpoint: str) -> None:
+        self._db = db
+        self._setting = f"quirks of {name} at {endpoint}"
+        self._last_seen: frozenset[str] | None = None
+
+    def known(self) -> frozenset[str]:
+        self._last_seen = frozenset(json.loads(self._db.setting(self._setting) or "[]"))
+        return self._last_seen
+
+    def learn(self, shown: Set[str], *, disproved: Set[str] = frozenset()) -> None:
+        known = self.known() if self._last_seen is None else self._last_seen  # as every reply asks
+        if self._db.read_only or (shown <= known and known.isdisjoint(disproved)):
+            return
+        with self._db.transaction():
+            self._last_seen = (self.known() - disproved) | shown
+            self._db.set(self._setting, json.dumps(sorted(self._last_seen)))
 
 
 class ServerModel(ChatModel):
     """A chat model on a server. It learns from refusals which fields the server takes."""
 
+    vendor: str | None = None
+    """Whose price list it is on, as genai-prices names them."""
+
     def __init__(self, name: str, server: Server, db: Database) -> None:
         self.name = name
         self.endpoint = server.address
         self.context = server.context
-        self.searches_web = name.startswith(("gemini:", "openrouter:"))
+        if self.vendor:
+            self.tariff = ListPrice(self.vendor, self.bare_name)
         self._connection = Connection(server, name)
         self._quirks = Quirks(db, name, self.endpoint)
-        self._dialect = first_dialect(name, self.endpoint)  # afresh, since servers are upgraded
+        self._dialect = first_dialect(self)  # afresh, since servers are upgraded
         self._crowded = False
         self._turn = threading.Lock()
         self._learning = threading.Lock()
@@ -57,7 +88,7 @@ class ServerModel(ChatModel):
     def _answer(self, request: Request, on_text: OnText | None) -> Reply | CallError:
         dialect = self._dialect
         while True:
-            body = dialect.body(self.name.partition(":")[2], request, stream=bool(on_text))
+            body = dialect.body(self.bare_name, request, stream=bool(on_text))
             try:
                 with self._turn if self._crowded else nullcontext():
                     reply = self._send(body, request, on_text)
@@ -100,14 +131,6 @@ class ServerModel(ChatModel):
     def _send(self, body: dict[str, Any], request: Request, on_text: OnText | None) -> Reply:
         from openai import Stream
 
-        said = False
-
-        def say(text: str) -> None:
-            nonlocal said
-            said = said or bool(text)
-            if on_text:
-                on_text(text)
-
         # Plain JSON both ways: the SDK's typed objects are slow, and assume a well-behaved server.
         with self._connection.client() as client:
             path = "/chat/completions"
@@ -121,11 +144,9 @@ class ServerModel(ChatModel):
                         chunks.response.read()
                         completion = chunks.response.json()
                     else:
-                        answer = AnswerStream(say, untagged=not self._answers_at_once())
+                        answer = AnswerStream(on_text, untagged=not self._answers_at_once())
                         completion = join_stream(chunks, answer, model=self.name)
             reply = read_completion(completion, request, model=self.name)
-        if not said and reply.finish != DECLINED:
-            say(reply.text)
         if reasons_untagged(content_of(completion)):
             self._quirks.learn({REASONS_UNTAGGED})
         elif reply.finish == "stop" and not request.schema:  # a grammar can suppress reasoning
@@ -138,11 +159,10 @@ class ServerModel(ChatModel):
         return ANSWERS_AT_ONCE in known and REASONS_UNTAGGED not in known
 
 
-def first_dialect(name: str, endpoint: str) -> Dialect:
+def first_dialect(model: ChatModel) -> Dialect:
     """OpenAI's newer models refuse `max_tokens`, and Ollama silently ignores the other name."""
-    if name.startswith("anthropic:") or endpoint == ANTHROPIC_URL:
-        return Dialect(frozenset({"bounds"}))
-    return Dialect(caps=CAPS[::-1] if endpoint == OPENAI_URL else CAPS)
+    refused = ANTHROPIC_REFUSES if model.endpoint == ANTHROPIC_URL else model.refuses
+    return Dialect(refused, CAPS[::-1] if model.endpoint == OPENAI_URL else CAPS)
 
 
 class ServerEmbedder:

@@ -44,7 +44,7 @@ class Prompter:
         )
         # A token may straddle the boundary. It then belongs to the options, in all of them.
         inside = [sum(end <= len(text) for _, end in spans) for spans in wholes.offset_mapping]
-        cut = min(*inside, shared_length(wholes.input_ids))
+        cut = min(*inside, _shared_length(wholes.input_ids))
         return wholes.input_ids[0][:cut], [tokens[cut:] for tokens in wholes.input_ids]
 
     def _encode(self, text: str) -> Tokens:
@@ -80,7 +80,7 @@ class Prompter:
         return self._special.sub(lambda m: m[0][0] + ZERO_WIDTH_SPACE + m[0][1:], text)
 
 
-def shared_length(rows: Sequence[Tokens]) -> int:
+def _shared_length(rows: Sequence[Tokens]) -> int:
     """How many tokens all the rows begin with."""
     columns = enumerate(zip(*rows, strict=False))
     return next((i for i, column in columns if len(set(column)) > 1), min(map(len, rows)))

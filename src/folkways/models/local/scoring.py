@@ -1,54 +1,58 @@
-"""The likelihood of options, from one pass over each prompt."""
+"""The likelihood of a request's options."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from folkways.models.chat import Reply
-from folkways.models.local.networks import Network
+from folkways.models.local.network import Network
 from folkways.models.local.prompts import Tokens
 
 
 @dataclass(frozen=True)
-class Choice:
+class Continuations:
+    """A prompt, and the tokens of each option that may follow it."""
+
     prompt: Tokens
     options: dict[str, Tokens]
 
     @property
+    def stems(self) -> list[tuple[int, ...]]:
+        """What the model has to read. Options that differ only in their last token share one."""
+        return list(dict.fromkeys(tuple(tokens[:-1]) for tokens in self.options.values()))
+
+    @property
+    def limit(self) -> int:
+        """The most tokens that follow the prompt."""
+        return max(map(len, self.options.values()))
+
+    @property
     def size(self) -> int:
-        """The most tokens that it holds in memory at once."""
-        stems = [len(tokens) for tokens in self.options.values() if len(tokens) > 1]
-        return sum(len(self.prompt) + stem for stem in stems) or len(self.prompt)
+        """The tokens that it holds in memory."""
+        return len(self.stems) * (len(self.prompt) + self.limit)
 
 
-def score(network: Network, choices: Sequence[Choice]) -> list[Reply]:
-    batch, logits = network.start([choice.prompt for choice in choices])
-    totals = [
-        {option: float(row[tokens[0]]) for option, tokens in choice.options.items()}
-        for choice, row in zip(choices, logits.log_softmax(-1).cpu(), strict=True)
+def score(network: Network, jobs: Sequence[Continuations]) -> list[Reply]:
+    """For each job, its likeliest option and the summed log-probability of every option."""
+    rows = [(index, stem) for index, job in enumerate(jobs) for stem in job.stems]
+    logits = network.logits([job.prompt for job in jobs], [(i, list(stem)) for i, stem in rows])
+    logits_of = dict(zip(rows, logits, strict=True))
+
+    def likelihood(index: int, tokens: Tokens) -> float:
+        steps = logits_of[index, tuple(tokens[:-1])].float().log_softmax(-1)
+        return float(steps[range(len(tokens)), tokens].sum())
+
+    return [
+        _reply(job, {option: likelihood(index, tokens) for option, tokens in job.options.items()})
+        for index, job in enumerate(jobs)
     ]
-    longer = [
-        (row, option, tokens)
-        for row, choice in enumerate(choices)
-        for option, tokens in choice.options.items()
-        if len(tokens) > 1
-    ]
-    if longer:
-        width = max(len(tokens) for _, _, tokens in longer) - 1
-        batch.select([row for row, _, _ in longer])
-        # No token sees what follows it, so this padding needs no mask.
-        stems = [(tokens[:-1] + [0] * width)[:width] for _, _, tokens in longer]
-        for (row, option, tokens), steps in zip(longer, batch.feed(stems, keep=width), strict=True):
-            rest = tokens[1:]
-            totals[row][option] += float(steps.log_softmax(-1)[range(len(rest)), rest].sum())
-    return [_reply(choice, total) for choice, total in zip(choices, totals, strict=True)]
 
 
-def _reply(choice: Choice, likelihoods: dict[str, float]) -> Reply:
+def _reply(job: Continuations, likelihoods: dict[str, float]) -> Reply:
     best = max(likelihoods, key=likelihoods.__getitem__)
     return Reply(
         best,
         likelihoods=likelihoods,
-        input_tokens=len(choice.prompt),
-        output_tokens=len(choice.options[best]),
+        input_tokens=len(job.prompt),
+        output_tokens=len(job.options[best]),
         cost=0.0,
     )
