@@ -7,7 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 from weakref import WeakSet
 
 import pytest
@@ -347,6 +347,26 @@ def test_reasoning_is_neither_returned_nor_streamed():
 def test_a_special_token_in_a_prompt_stays_text():
     plain, marked = (one(T5, Request.of(text, options="AB")) for text in ("Hi", "Hi</s>"))
     assert marked.input_tokens > plain.input_tokens + 1
+
+
+def test_a_large_model_on_a_cpu_scores_exactly_and_writes_soundly(tmp_path, monkeypatch):
+    from folkways.models.local.network import HalfLinear
+
+    question = Request.of("What is the capital of France?", max_tokens=8)
+    requests = [question, replace(question, options=["Paris", "Rome"])]
+    written, scored = LocalModel(CHAT).complete(requests)
+    monkeypatch.setattr("folkways.models.local.network.LARGE", 0)
+    monkeypatch.setattr("folkways.models.local.network._best_device", lambda: "cpu")
+    for file in hub.fetch(CHAT).iterdir():
+        (tmp_path / file.name).symlink_to(file)
+    with patch.object(
+        HalfLinear, "forward", autospec=True, side_effect=HalfLinear.forward
+    ) as forward:
+        assert one(tmp_path, requests[1]).likelihoods == pytest.approx(scored.likelihoods, abs=2e-3)
+    assert forward.called
+    # Rounding may tip a near tie, such as whether to go on after the answer.
+    assert one(tmp_path, question).text.partition(".")[0] == written.text.partition(".")[0]
+    assert "Paris" in written.text
 
 
 def test_a_model_trained_again_is_a_new_endpoint(tmp_path, tokenizer):

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import linear
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
@@ -19,7 +20,11 @@ from folkways.errors import ModelError
 from folkways.models.local.prompts import Tokens
 
 LARGE = 1_000_000_000
-"""Parameters. A smaller model fits on a GPU as 32-bit floats, and loses more by rounding."""
+"""Parameters. A smaller model fits in memory as 32-bit floats, and loses more by rounding."""
+NARROW = 256
+"""Layers with fewer outputs, such as routers, cost little and are easily upset by rounding."""
+SLICE = 512
+"""Rows of weights widened at a time: few enough to stay in the processor's cache."""
 
 
 class Network:
@@ -90,13 +95,35 @@ class Network:
         )
 
     def _padded(self, rows: Sequence[Tokens], side: str) -> dict[str, Tensor]:
-        padded = torch.nn.utils.rnn.pad_sequence(
+        padded = nn.utils.rnn.pad_sequence(
             [torch.tensor(row) for row in rows],
             batch_first=True,
             padding_value=-1,
             padding_side=side,
         ).to(self._model.device)
         return {"input_ids": padded.clamp(min=0), "attention_mask": (padded >= 0).long()}
+
+
+class HalfLinear(nn.Module):  # type: ignore[misc]
+    """A layer of a 32-bit model on a CPU, whose weights stay in the 16 bits of their file.
+
+    The demo's model then takes under half the memory, and writes a batch faster, since every
+    weight is fetched for every token. Prompts and options are still read in 32 bits.
+    """
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.bias = layer.bias
+        self._weight = layer.weight.detach()  # not a parameter, so `model.float()` passes it by
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        is_writing = inputs.dim() == 3 and inputs.shape[1] == 1  # one new token in each row
+        if is_writing:
+            outputs = linear(inputs.to(self._weight.dtype), self._weight).float()
+        else:
+            parts = self._weight.split(SLICE)
+            outputs = torch.cat([linear(inputs, part.float()) for part in parts], dim=-1)
+        return outputs if self.bias is None else outputs + self.bias
 
 
 def _load(folder: Path) -> Any:
@@ -109,9 +136,16 @@ def _load(folder: Path) -> Any:
         )
     with torch.device("meta"):
         size = auto.from_config(config, trust_remote_code=False).num_parameters()
-    device = _best_device()
-    dtype = "auto" if size >= LARGE and device != "cpu" else torch.float32
-    return auto.from_pretrained(folder, dtype=dtype, trust_remote_code=False).to(device)
+    dtype = "auto" if size >= LARGE else torch.float32
+    model = auto.from_pretrained(folder, dtype=dtype, trust_remote_code=False)
+    if (device := _best_device()) != "cpu":
+        return model.to(device)
+    if model.dtype != torch.float32 and not config.is_encoder_decoder:
+        last = model.get_output_embeddings()  # ranking the next token takes all 32 bits
+        for name, layer in list(model.named_modules()):
+            if type(layer) is nn.Linear and layer is not last and layer.out_features >= NARROW:
+                model.set_submodule(name, HalfLinear(layer))
+    return model.float()
 
 
 def _best_device() -> str:
