@@ -18,7 +18,7 @@ from folkways.models.chat import OnText, Reply, Request
 from folkways.models.local.generation import Generation, Grammars, Sampler, generate
 from folkways.models.local.network import Network
 from folkways.models.local.prompts import Prompter, Tokens
-from folkways.models.local.scoring import Continuations, score
+from folkways.models.local.scoring import OptionSet, score
 from folkways.models.replies import AnswerStream, strip_reasoning
 
 log = logging.getLogger(__name__)
@@ -59,14 +59,14 @@ class Runner:
         self, requests: Sequence[Request], on_text: OnText | None
     ) -> list[Reply | CallError]:
         results: dict[int, Reply | CallError] = {}
-        to_score: dict[int, Continuations] = {}
+        to_score: dict[int, OptionSet] = {}
         to_write: dict[int, Generation] = {}
         on_text = on_text if len(requests) == 1 else None
         with self._lock, torch.inference_mode():
             for index, request in enumerate(requests):
                 try:
                     if request.options:
-                        to_score[index] = self._continuations(request)
+                        to_score[index] = self._option_set(request)
                     else:
                         to_write[index] = self._generation(request)
                 except CallError as error:
@@ -81,7 +81,7 @@ class Runner:
                     results.update(zip(batch, written, strict=True))
         return [results[index] for index in range(len(requests))]
 
-    def _continuations(self, request: Request) -> Continuations:
+    def _option_set(self, request: Request) -> OptionSet:
         options = list(dict.fromkeys(request.options))
         prompt, endings = self._prompter.prompt_and_options(request.messages, options)
         if not prompt or not all(endings) or len(set(map(tuple, endings))) < len(options):
@@ -90,7 +90,7 @@ class Runner:
                 "cannot tell two apart. Use a model that knows their script."
             )
         self._room(prompt, needed=max(map(len, endings)))
-        return Continuations(prompt, dict(zip(options, endings, strict=True)))
+        return OptionSet(prompt, dict(zip(options, endings, strict=True)))
 
     def _generation(self, request: Request) -> Generation:
         prompt = self._prompter.prompt(request.messages)
@@ -121,7 +121,7 @@ class Runner:
         )
 
     def _batches(
-        self, jobs: Mapping[int, Continuations | Generation], max_tokens: int, max_padding: float
+        self, jobs: Mapping[int, OptionSet | Generation], max_tokens: int, max_padding: float
     ) -> Iterator[list[int]]:
         """Jobs of like length, as many together as fit."""
         batch: list[int] = []

@@ -9,7 +9,7 @@ from folkways.models.local.prompts import Tokens
 
 
 @dataclass(frozen=True)
-class Continuations:
+class OptionSet:
     """A prompt, and the tokens of each option that may follow it."""
 
     prompt: Tokens
@@ -31,7 +31,7 @@ class Continuations:
         return len(self.stems) * (len(self.prompt) + self.limit)
 
 
-def score(network: Network, jobs: Sequence[Continuations]) -> list[Reply]:
+def score(network: Network, jobs: Sequence[OptionSet]) -> list[Reply]:
     """For each job, its likeliest option and the summed log-probability of every option."""
     rows = [(index, stem) for index, job in enumerate(jobs) for stem in job.stems]
     logits = network.logits([job.prompt for job in jobs], [(i, list(stem)) for i, stem in rows])
@@ -47,7 +47,7 @@ def score(network: Network, jobs: Sequence[Continuations]) -> list[Reply]:
     ]
 
 
-def _reply(job: Continuations, likelihoods: dict[str, float]) -> Reply:
+def _reply(job: OptionSet, likelihoods: dict[str, float]) -> Reply:
     best = max(likelihoods, key=likelihoods.__getitem__)
     return Reply(
         best,
