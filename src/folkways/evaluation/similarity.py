@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from folkways.embeddings.embedders import load_embedder
-from folkways.embeddings.onnx_cache import downloaded, loading
 from folkways.errors import InputError, ModelError, needs_extra
 from folkways.evaluation.grading import final_answer
 from folkways.evaluation.records import Record
+from folkways.hub import downloaded, loading, quietly
 
 MAX_TOKENS = 512
 
@@ -40,8 +40,6 @@ class BertScore:
     def _loaded(self) -> tuple[Any, Any]:
         with needs_extra("local", "BERTScore"):
             from transformers import AutoModel, AutoTokenizer
-
-            from folkways.models.local.engine import quietly
         try:
             with loading(self._name), quietly():
                 place = downloaded(self._name) or self._name
