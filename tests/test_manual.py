@@ -20,11 +20,23 @@ def test_the_reference_lists_todays_names_flags_and_routes(capsys):
     assert capsys.readouterr().out == written, "Run `make reference`, and check that it only adds."
 
 
+def test_every_entry_of_the_reference_has_a_description():
+    written = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    assert re.findall(r"(?m)^\| `.*\| +\|$|^.*`\n\n\n", written) == []
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 def example_commands():

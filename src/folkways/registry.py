@@ -27,20 +27,20 @@ class Registry(Mapping[str, Part]):
     """
 
     def __init__(self, kind: str) -> None:
-        self._kind = kind
+        self.kind = kind
         self._parts: dict[str, Part] = {}
 
     def register(self, name: str, part: Part) -> None:
         """Make a part known by this name, on the command line too. A name is never taken twice."""
         if not name.replace("-", "").replace("_", "").isalnum():
-            raise InputError(f"{name!r} cannot name a {self._kind}. Use letters, digits, - and _.")
+            raise InputError(f"{name!r} cannot name a {self.kind}. Use letters, digits, - and _.")
         if self._parts.setdefault(name, part) is not part:
-            raise InputError(f"There is already a {self._kind} named {name!r}. Choose another.")
+            raise InputError(f"There is already a {self.kind} named {name!r}. Choose another.")
 
     def require(self, name: str) -> Part:
         """The part of this name, or an error that offers the nearest names."""
         if name not in self:
-            raise unknown_name(self._kind, name, self)
+            raise unknown_name(self.kind, name, self)
         return self[name]
 
     def __getitem__(self, name: str) -> Part:

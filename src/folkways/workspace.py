@@ -202,10 +202,11 @@ class Workspace:
                 "No model is named. Pass --model, such as openai:gpt-4o or "
                 f"local:google/flan-t5-base, or set `model` in {self.path / SETTINGS}."
             )
+        chat = self.providers.chat(model, base_url)
         return Caller(
             self.db,
-            self.providers.chat(model, base_url),
-            tariff=self.providers.tariff(model),
+            chat,
+            tariff=self.providers.tariff(chat),
             limits=limits,
             budget=budget,
             cache=cache and not self.db.read_only,

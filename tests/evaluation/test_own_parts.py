@@ -12,9 +12,7 @@ from folkways.evaluation.analysis import analyse
 from folkways.evaluation.benchmarks.base import Benchmark
 from folkways.evaluation.benchmarks.stories import Stories
 from folkways.evaluation.items import Item, lay_out
-from folkways.evaluation.runs import Runs
 from folkways.knowledge.documents import Document
-from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel, Reply
 
 DRINKS = {"A": "cocoa", "B": "mint tea"}
@@ -215,10 +213,7 @@ class Small(ChatModel):
 
 @pytest.fixture
 def runs(ws):
-    def open_caller(model, *, base_url, **settings):
-        return Caller(ws.db, model, **settings)
-
-    return Runs(ws.db, ws.pipeline, ws.kb, ws.graphs, ws.cultures, open_caller)
+    return ws.runs
 
 
 def test_a_model_is_treated_by_what_it_declares(runs, data):

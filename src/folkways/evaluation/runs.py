@@ -83,27 +83,25 @@ class Runs:
     ) -> Run:
         """Put a benchmark to every model under every strategy, and keep the run.
 
-        Args:
-            benchmark: A name with any settings, such as `normad:context=country`, or an object.
-            data: The benchmark's file, or a folder that holds it. By default it is downloaded.
-            models: Names or objects. By default, the model of `folkways.toml`.
-            strategies: Labels or objects. No two may have the same label.
-            split: Ask only `dev`, a fixed third of the questions, or only `test`, the rest.
-            limit: Ask only a stratified sample of this size.
-            seed: Decides the sample and the shuffle.
-            shuffle: Put each question's options in another order.
-            scoring: `likelihood` or `generate`. By default, whichever each model supports.
-            temperature: By default 0, and 0.5 for stories.
-            max_tokens: The cap on each reply.
-            judge: Rates stories and graphs. By default the first model; `none` rates nothing.
-            keep_web: Keep the replies of `search-native`, which a provider's terms may forbid.
-            base_url: The server of the models that are given by name.
-            limits: The budget and the rate, for all of the models together.
-            on_progress: Called as the run advances.
+        - `benchmark`: A name with any settings, such as `normad:context=country`, or an object.
+        - `data`: The benchmark's file, or a folder that holds it. By default it is downloaded.
+        - `models`: Names or objects. By default, the model of `folkways.toml`.
+        - `strategies`: Labels or objects. No two may have the same label.
+        - `split`: Ask only `dev`, a fixed third of the questions, or only `test`, the rest.
+        - `limit`: Ask only a stratified sample of this size.
+        - `seed`: Decides the sample and the shuffle.
+        - `shuffle`: Put each question's options in another order.
+        - `scoring`: `likelihood` or `generate`. By default, whichever each model supports.
+        - `temperature`: By default 0, and 0.5 for stories.
+        - `max_tokens`: The cap on each reply.
+        - `judge`: Rates stories and graphs. By default the first model; `none` rates nothing.
+        - `keep_web`: Keep the replies of `search-native`, which a provider's terms may forbid.
+        - `base_url`: The server of the models that are given by name.
+        - `limits`: The budget and the rate, for all of the models together.
+        - `on_progress`: Called as the run advances.
 
-        Raises:
-            Paused: The budget is reached or a batch is awaited. The same call then goes on with
-                the same run.
+        `Paused` means that the budget is reached or a batch is awaited. The same call then goes
+        on with the same run.
         """
         choices = {
             "benchmark": benchmark,

@@ -46,16 +46,22 @@ class Query:
 
 
 class Rewriter(Protocol):
+    """Turns a question into what to search for."""
+
     def rewrite(self, query: Query) -> str:
         """What to search for in place of `query.question.text`. The prompt keeps the original."""
 
 
 class Retriever(Protocol):
+    """Finds candidates for a query."""
+
     def retrieve(self, query: Query) -> Iterable[Hit]:
         """Candidates, best first. They are read only as far as the selector needs."""
 
 
 class Selector(Protocol):
+    """Decides which candidates become evidence."""
+
     def select(self, query: Query, candidates: Iterator[Hit]) -> Iterable[Hit | Dropped]:
         """The evidence, in the prompt's order. A `Dropped` among it says why one was left out."""
 

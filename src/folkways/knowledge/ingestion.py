@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from folkways.cultures import Culture, Cultures
-from folkways.errors import InputError, unknown_name
+from folkways.errors import InputError
 from folkways.knowledge.catalogue import Catalogue, Filing
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources import SOURCES, Source

@@ -1,4 +1,4 @@
-"""A completion answered through the call layer: by a `local:` model, the cache, or a web search.
+"""A completion answered through the call layer: by a model with no server, the cache or a search.
 
 That layer knows text, a schema, a temperature and a length, so the reply is composed here.
 """
@@ -15,7 +15,7 @@ from folkways.grounding.answers import answer
 from folkways.models.chat import OnText, Reply
 from folkways.server.completions import DONE, Client, Completion, Json
 from folkways.server.failures import Failure
-from folkways.server.service import bare_name, stop_if_left, with_a_model
+from folkways.server.service import stop_if_left, with_a_model
 
 
 class Schema(BaseModel):
@@ -73,7 +73,7 @@ async def compose(completion: Completion, client: Client) -> None:
         "id": f"chatcmpl-{secrets.token_hex(12)}",
         "object": "chat.completion.chunk" if completion.streams else "chat.completion",
         "created": int(time.time()),
-        "model": bare_name(completion.caller.model),
+        "model": completion.caller.model.bare_name,
     }
 
     async def say(text: str, finish: str | None = None) -> None:
@@ -112,7 +112,7 @@ def _call(completion: Completion, request: Json, client: Client, on_text: OnText
         return caller.one(trace.request(**request), on_text=on_text).reply or Reply("")
     except CallError as error:
         # A model in this process is never overloaded: what it cannot do lies in the request.
-        raise Failure(400 if caller.model.name.startswith("local:") else 502, str(error)) from error
+        raise Failure(502 if "://" in caller.model.endpoint else 400, str(error)) from error
 
 
 def _usage(reply: Reply) -> Json | None:

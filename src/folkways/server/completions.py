@@ -15,7 +15,7 @@ from folkways.errors import FolkwaysError, InputError, unknown_name
 from folkways.grounding.trace import Citation, Trace
 from folkways.models.calls import Caller
 from folkways.server.failures import Failure
-from folkways.server.service import Service, bare_name
+from folkways.server.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ def prepare(service: Service, content: bytes, headers: Headers) -> Completion:
         note = f"Grounding failed, so the answer is ungrounded. {failure}"
         log.warning("%s", note)
         trace = Trace(strategy=strategy.label, messages=sent["messages"], notes=(note,))
-    body = _without(sent, FIELD) | {"model": bare_name(model), "messages": trace.messages}
+    body = _without(sent, FIELD) | {"model": model.bare_name, "messages": trace.messages}
     return Completion(
         body=body,
         content=content if body == sent else json.dumps(body).encode(),

@@ -52,7 +52,7 @@ class Service:
         if not self.models:
             raise Failure(503, NO_MODEL, code="no_model", headers={"X-Should-Retry": "false"})
         for model in self.models.values():
-            if not name or name in (model.name, bare_name(model)):
+            if not name or name in (model.name, model.bare_name):
                 return model
         raise Failure(
             404,
@@ -61,9 +61,8 @@ class Service:
         )
 
     def server(self, model: ChatModel) -> Server | None:
-        """Where a model runs, unless that is in this process."""
-        provider = model.name.partition(":")[0]
-        return None if provider == "local" else self.ws.providers.server(provider, self._base_url)
+        """The OpenAI-compatible server that a request for the model can be passed to, if any."""
+        return self.ws.providers.server(model.name.partition(":")[0], self._base_url)
 
     def strategy(self, label: str | None) -> Strategy:
         """The strategy that a request names, if it is one that a request may name."""
@@ -75,7 +74,7 @@ class Service:
         return strategy
 
     def caller(self, model: ChatModel, *, cache: bool) -> Caller:
-        tariff = self.ws.providers.tariff(model.name)
+        tariff = self.ws.providers.tariff(model)
         return Caller(self.ws.db, model, tariff=tariff, cache=cache)
 
     async def ask(
@@ -107,11 +106,6 @@ class Service:
                     server.key(model.name)
         except FolkwaysError as error:
             log.warning("%s", error)
-
-
-def bare_name(model: ChatModel) -> str:
-    """The name by which the model's own server knows it."""
-    return model.name.partition(":")[2]
 
 
 async def with_a_model(call: Callable[[], T]) -> T:
