@@ -43,9 +43,20 @@ class Request:
         return self.max_tokens or (OPTION_TOKENS if self.options else None)
 
     @classmethod
-    def of(cls, prompt: str, **settings: Any) -> "Request":
-        """A request with a single user turn."""
-        return cls([{"role": "user", "content": prompt}], **settings)
+    def of(
+        cls,
+        prompt: str,
+        *,
+        schema: Mapping[str, Any] | None = None,
+        options: Sequence[str] = (),
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        sample: int = 0,
+        web: bool = False,
+    ) -> "Request":
+        """A request with a single user turn. The keywords are its fields."""
+        messages = [{"role": "user", "content": prompt}]
+        return cls(messages, schema, options, temperature, max_tokens, sample, web)
 
 
 @dataclass(frozen=True)

@@ -102,34 +102,33 @@ class Studies:
         The items are copied, and never change afterwards. Each keyword that is not None replaces
         the setting of that name in the preset or file.
 
-        Args:
-            name: What to call the study.
-            protocol: A preset's name, or the path of a TOML file.
-            cultures: Keep to these cultures.
-            graphs: The graphs to draw from. With no source named, all of them.
-            runs: The IDs of runs whose stories are rated. With no source named, the latest.
-            table: A file of your own texts, with the columns text, culture and condition.
-            paths: How many paths to draw from each graph. Their assertions come with them.
-            assertions: How many assertions to draw from each graph.
-            topics: Draw only from these topics or subtopics.
-            initial_only: Leave out what expansion added to a graph.
-            gold: A file of items with known answers, to mix in.
-            gold_items: How many of those each rater gets.
-            gold_to_pass: How many of those a rater must get right.
-            raters: How many raters each culture has.
-            assignment: `all` the culture's items, or `by-prompt`: one text for each prompt and
+        - `name`: What to call the study.
+        - `protocol`: A preset's name, or the path of a TOML file.
+        - `cultures`: Keep to these cultures.
+        - `graphs`: The graphs to draw from. With no source named, all of them.
+        - `runs`: The IDs of runs whose stories are rated. With no source named, the latest.
+        - `table`: A file of your own texts, with the columns text, culture and condition.
+        - `paths`: How many paths to draw from each graph. Their assertions come with them.
+        - `assertions`: How many assertions to draw from each graph.
+        - `topics`: Draw only from these topics or subtopics.
+        - `initial_only`: Leave out what expansion added to a graph.
+        - `gold`: A file of items with known answers, to mix in.
+        - `gold_items`: How many of those each rater gets.
+        - `gold_to_pass`: How many of those a rater must get right.
+        - `raters`: How many raters each culture has.
+        - `assignment`: `all` the culture's items, or `by-prompt`: one text for each prompt and
                 condition.
-            seed: Decides the sample and each rater's order.
-            baseline: The condition that the others are compared with.
-            simulated: Mark every export and report as not being people's ratings.
-            title: The heading of the raters' pages.
-            instructions: What raters read first.
-            consent: What raters must agree to.
-            eligibility: Questions to which a rater must answer yes.
-            criteria: The questions about each item, each with a `name`, `question` and `scale`.
-            reason: The fewest characters of a reason for each rating. With 0, none is asked for.
-            language: The language of the pages' buttons and messages.
-            words: Your own text for any of those buttons and messages.
+        - `seed`: Decides the sample and each rater's order.
+        - `baseline`: The condition that the others are compared with.
+        - `simulated`: Mark every export and report as not being people's ratings.
+        - `title`: The heading of the raters' pages.
+        - `instructions`: What raters read first.
+        - `consent`: What raters must agree to.
+        - `eligibility`: Questions to which a rater must answer yes.
+        - `criteria`: The questions about each item, each with a `name`, `question` and `scale`.
+        - `reason`: The fewest characters of a reason for each rating. With 0, none is asked for.
+        - `language`: The language of the pages' buttons and messages.
+        - `words`: Your own text for any of those buttons and messages.
         """
         keywords = locals()  # one for each field of `Protocol`
         if not NAME.fullmatch(name):
