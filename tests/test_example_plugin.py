@@ -36,5 +36,5 @@ def test_its_five_parts_work_through_the_command_line(tmp_path):
     assert len(asked["citations"]) == 1
     assert searched["citations"][0]["source"] == "anthology"
     assert "lasting bond" in searched["text"]
-    scores = {result["strategy"]: result["scores"] for result in measured["results"]}
-    assert scores == {"vanilla": {"recall": 0}, "proverb": {"recall": 1}}
+    scores = {one["strategy"]: one["scores"]["recall"]["mean"] for one in measured["results"]}
+    assert scores == {"vanilla": 0, "proverb": 1}

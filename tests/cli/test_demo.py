@@ -52,7 +52,7 @@ def starters(monkeypatch, tmp_path):
     """An empty folder in place of the bundled graphs, which take a while to embed."""
     folder = tmp_path / "starters"
     folder.mkdir()
-    monkeypatch.setattr("folkways.graph.graphs.STARTERS", folder)
+    monkeypatch.setattr("folkways.graph.starters.STARTERS", folder)
     return folder
 
 
