@@ -1,8 +1,11 @@
 import json
 import shutil
 from dataclasses import dataclass
+from functools import cache
 
+import httpcore2
 import pytest
+import typer
 from loopback import ChatServer, prompt_of
 
 import folkways
@@ -39,6 +42,15 @@ def isolated(monkeypatch, tmp_path):
     for name in OUTSIDE_SETTINGS:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("FOLKWAYS_WORKSPACE", str(tmp_path / "workspace"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def built_once():
+    """A command does each of these once, but this process runs a thousand commands."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(typer.main, "get_command", cache(typer.main.get_command))
+        patch.setattr(httpcore2, "default_ssl_context", cache(httpcore2.default_ssl_context))
+        yield
 
 
 @pytest.fixture

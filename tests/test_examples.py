@@ -1,5 +1,6 @@
 """The manual's examples run, with a loopback server in place of every hosted or local model."""
 
+import gzip
 import re
 import shlex
 import shutil
@@ -17,6 +18,7 @@ from serving import served
 import folkways
 from folkways.cli import run
 from folkways.files import write_table
+from folkways.graph import starters
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,6 +53,18 @@ def examples(page):
 def upstream():
     with ChatServer(answer) as server:
         yield server
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_starters(tmp_path_factory):
+    """The first rows of each, since a whole graph takes seconds to embed."""
+    folder = tmp_path_factory.mktemp("starters")
+    for file in starters.STARTERS.iterdir():
+        rows = gzip.decompress(file.read_bytes()).splitlines(keepends=True)
+        (folder / file.name).write_bytes(gzip.compress(b"".join(rows[:40])))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(starters, "STARTERS", folder)
+        yield
 
 
 @pytest.fixture(scope="module")
