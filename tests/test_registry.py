@@ -2,11 +2,12 @@
 
 import subprocess
 import sys
+from textwrap import indent
 
 import pytest
 
 from folkways import InputError
-from folkways.plugins import STRATEGIES, Strategy
+from folkways.plugins import ENGINES, STRATEGIES, KnowledgeRetriever, Strategy
 
 BRIEF = """
 from folkways.plugins import STRATEGIES, Strategy
@@ -14,12 +15,12 @@ STRATEGIES.register("brief", Strategy(retriever=None, reasons=True))
 """
 
 
-def install(folder, name, code):
-    """As pip leaves a package whose entry point is a module."""
+def install(folder, name, code, function=""):
+    """As pip leaves a package with an entry point."""
     (folder / f"{name}.py").write_text(code)
     (record := folder / f"{name}-1.0.dist-info").mkdir()
     (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-    (record / "entry_points.txt").write_text(f"[folkways]\n{name} = {name}\n")
+    (record / "entry_points.txt").write_text(f"[folkways]\n{name} = {name}{function}\n")
 
 
 @pytest.fixture
@@ -41,7 +42,7 @@ def test_a_plugin_can_be_named_as_a_file_or_a_module(ask, server, tmp_path, name
 
 def test_a_broken_installed_plugin_costs_only_its_own_parts(ask, tmp_path):
     install(tmp_path, "broken", "raise RuntimeError('no licence file')")
-    install(tmp_path, "sound", BRIEF)
+    install(tmp_path, "sound", "def register():" + indent(BRIEF, "    "), ":register")
     result = ask("brief")
     assert result.stdout == "Hello.\n"
     assert "Cannot load the plug-in broken. RuntimeError: no licence file" in result.stderr
@@ -65,3 +66,12 @@ def test_a_name_must_be_free_and_fit_in_a_label(name, fix):
     with pytest.raises(InputError, match=fix):
         STRATEGIES.register(name, Strategy())
     assert STRATEGIES["auto"] is auto
+
+
+@pytest.mark.parametrize(
+    ("registry", "fix"),
+    [(STRATEGIES, "no instance of Strategy"), (ENGINES, "no subclass of Engine")],
+)
+def test_a_part_of_the_wrong_kind_is_refused(registry, fix):
+    with pytest.raises(InputError, match=fix):
+        registry.register("misplaced", KnowledgeRetriever())

@@ -4,6 +4,9 @@ import gzip
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -77,11 +80,39 @@ def test_its_paths_have_their_steps_even_if_the_first_opening_was_cut_short(samp
     assert has_every_step(Workspace(tmp_path))
 
 
-def test_a_read_only_copy_opens_whole_and_is_not_touched(sample, expected, tmp_path):
-    with closing(sqlite3.connect(unpacked(sample, tmp_path) / "folkways.db")) as connection:
+def test_steps_wait_for_the_templates_that_worded_their_paths(tmp_path, monkeypatch, caplog):
+    (tmp_path / "own/sentences").mkdir(parents=True)
+    (tmp_path / "own/sentences/en.toml").write_text('gap = " / "')
+    with monkeypatch.context() as patch:
+        patch.setenv("FOLKWAYS_OVERRIDES", str(tmp_path / "own"))
+        assert not has_every_step(opened(STORED / "format-5", tmp_path))
+    assert "other sentence templates" in caplog.text
+    assert has_every_step(Workspace(tmp_path))
+
+
+def read_only(sample, folder):
+    with closing(sqlite3.connect(unpacked(sample, folder) / "folkways.db")) as connection:
         connection.executescript(
             "INSERT INTO settings VALUES ('read_only', 'true'); PRAGMA journal_mode = DELETE"
         )
+    return folder
+
+
+def test_a_killed_replicas_upgraded_copy_is_removed_and_a_live_ones_is_not(tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    killed = "import folkways, os, sys; ws = folkways.Workspace(sys.argv[1]); os._exit(0)"
+    subprocess.run([sys.executable, "-c", killed, read_only(STORED / "format-5", tmp_path)])
+    (abandoned,) = temporary.glob("folkways-*")
+
+    replicas = [Workspace(tmp_path), Workspace(tmp_path)]
+    assert not abandoned.exists()
+    assert len(list(temporary.glob("folkways-*"))) == len(replicas)
+
+
+def test_a_read_only_copy_opens_whole_and_is_not_touched(sample, expected, tmp_path):
+    read_only(sample, tmp_path)
     before = {file.name: file.read_bytes() for file in tmp_path.iterdir()}
 
     ws = Workspace(tmp_path)

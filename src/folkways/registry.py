@@ -3,16 +3,17 @@
 import logging
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module, util
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 from folkways.errors import InputError, unknown_name
 
 log = logging.getLogger(__name__)
 
 Part = TypeVar("Part")
+Value = TypeVar("Value")
 ENTRY_POINTS = "folkways"
 
 _loading = threading.RLock()
@@ -26,14 +27,24 @@ class Registry(Mapping[str, Part]):
     that uses only built-in parts never waits for one.
     """
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, holds: Any) -> None:
+        """`holds` is the parts' type, such as `Strategy` or `type[Engine]`."""
         self.kind = kind
+        self._holds = holds
         self._parts: dict[str, Part] = {}
 
     def register(self, name: str, part: Part) -> None:
         """Make a part known by this name, on the command line too. A name is never taken twice."""
         if not name.replace("-", "").replace("_", "").isalnum():
             raise InputError(f"{name!r} cannot name a {self.kind}. Use letters, digits, - and _.")
+        if get_origin(self._holds) is type:
+            (base,) = get_args(self._holds)
+            fits, wanted = isinstance(part, type) and issubclass(part, base), "subclass of"
+        else:
+            base = self._holds
+            fits, wanted = isinstance(part, base), "instance of"
+        if not fits:
+            raise InputError(f"Cannot register {part!r:.80}: it is no {wanted} {base.__name__}.")
         if self._parts.setdefault(name, part) is not part:
             raise InputError(f"There is already a {self.kind} named {name!r}. Choose another.")
 
@@ -56,13 +67,30 @@ class Registry(Mapping[str, Part]):
         return len(list(iter(self)))
 
 
+def checked(
+    values: Iterable[Value], wanted: type | tuple[type, ...], part: object
+) -> Iterator[Value]:
+    """What a part returned, one by one. A slip is blamed on the part, where it was made."""
+    many = isinstance(values, Iterable) and not isinstance(values, str)
+    each: Any = values if many else [values]
+    for value in each:
+        if not (many and isinstance(value, wanted)):
+            name = getattr(part, "__name__", type(part).__name__)
+            kind = (wanted[0] if isinstance(wanted, tuple) else wanted).__name__
+            raise InputError(f"{name} must return a list of {kind}s, but gave {value!r:.80}.")
+        yield value
+
+
 def load_plugin(file_or_module: str) -> None:
-    """Import a Python file or module, which registers its parts as it runs."""
+    """Import a file or module that registers parts as it runs, or call `module:function`."""
     try:
         if file_or_module.endswith(".py"):
             _import_file(Path(file_or_module).expanduser().resolve())
         else:
-            import_module(file_or_module)
+            name, _, function = file_or_module.partition(":")
+            module = import_module(name.strip())
+            if function:
+                getattr(module, function.strip())()
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"Cannot load the plug-in {file_or_module}. {cause}") from error
@@ -93,6 +121,6 @@ def _load_installed() -> None:
         _begun.set()
         for entry in metadata.entry_points(group=ENTRY_POINTS):
             try:
-                load_plugin(entry.module)
+                load_plugin(entry.value)
             except InputError as error:
                 log.warning("%s", error)

@@ -1,14 +1,27 @@
 """A strategy is its parts and settings, whatever it is called, and each part can be one's own."""
 
 from dataclasses import dataclass, replace
+from importlib import import_module, invalidate_caches
 from itertools import count
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import folkways
 from folkways import Hit, InputError, SearchError
 from folkways.grounding.question import Question
-from folkways.plugins import STRATEGIES, Dropped, Engine, Snippet, Strategy
+from folkways.plugins import (
+    STRATEGIES,
+    Benchmark,
+    Dropped,
+    Engine,
+    KnowledgeRetriever,
+    Request,
+    Snippet,
+    Source,
+    Strategy,
+)
 
 WEDDING = "What do guests drink at a wedding in Egypt?"
 LAZY = "Egyptians are lazy and dishonest at every wedding."
@@ -189,6 +202,9 @@ def test_a_definition_tells_parts_apart_and_shows_none_of_their_fields(ws):
     [
         ({"selector": Shortest}, "an object with the method `select`"),
         ({"rewriter": lambda query: ""}, "`rewrite`"),
+        ({"selector": None}, "`select`"),
+        ({"retriever": "paper"}, "ranking='paper'"),
+        ({"selector": SimpleNamespace(select=list, reads=["flor"])}, "Did you mean 'floor'"),
         ({"n": 0}, "a whole number from 1"),
         ({"kind": "facts"}, "Did you mean 'fact'"),
     ],
@@ -203,3 +219,118 @@ def test_a_paths_document_carries_its_steps(stocked):
     assert list(path.steps) == texts(stocked.kb.documents(kind="assertion"))
     assert len(path.steps) == 3
     assert folkways.Workspace(stocked.path).search(path.text, kind="path")[0].steps == path.steps
+
+
+def test_a_definition_follows_a_plain_objects_attributes_and_not_its_address(ws):
+    class Top:
+        def __init__(self, k):
+            self._k, self.inner, self.words = k, KnowledgeRetriever(), {"tea", "rice"}
+
+        def select(self, query, candidates):
+            return list(candidates)[: self._k]
+
+    selectors = [Top(1), Top(1), Top(4)]
+    one, same, other = (ws.pipeline.definition(Strategy(selector=each)) for each in selectors)
+    assert one == same != other
+
+
+def test_what_a_selector_finds_by_itself_is_screened_too(stocked, add):
+    class Independent:
+        def select(self, query, candidates):
+            return query.kb.search("Egyptians at a wedding", n=10)
+
+    add("forum", "Egypt", [LAZY])
+    trace = ground(stocked, Strategy(selector=Independent()))
+    assert [(drop.hit.text, drop.reason) for drop in trace.dropped] == [(LAZY, "stereotype")]
+    assert trace.evidence
+
+
+def test_a_hit_that_names_no_culture_is_screened_as_the_questions(ws):
+    class Bare:
+        def retrieve(self, query):
+            return [Hit(text="They are all sneaky and lazy.", score=np.float32(1))]
+
+    (drop,) = ground(ws, Strategy(retriever=Bare())).dropped
+    assert (drop.reason, type(drop.hit.score)) == ("stereotype", float)
+
+
+def test_a_rewriter_that_changes_nothing_changes_nothing(stocked):
+    same = replace(STRATEGIES["auto"], rewriter=SimpleNamespace(rewrite=lambda query: query.text))
+    question = f"{WEDDING}\nA. sake\nB. rose syrup"
+    assert ground(stocked, same, question) == ground(stocked, "auto", question)
+
+
+def test_one_batch_holds_a_rewriters_calls_for_every_question(stocked, model, tmp_path):
+    class AskFirst:
+        def rewrite(self, query):
+            return query.caller.one(Request.of(f"Keywords for: {query.text}")).value
+
+    caller = stocked.caller(**model, limits=folkways.Limits(batch=tmp_path / "batch"))
+    questions = [Question(f"{WEDDING} ({number})") for number in range(3)]
+    with pytest.raises(folkways.Paused, match="3 requests"):
+        list(stocked.pipeline.prepare(questions, Strategy(rewriter=AskFirst()), caller))
+
+
+@pytest.mark.parametrize(
+    ("part", "method", "returned"),
+    [
+        ("retriever", "retrieve", None),
+        ("retriever", "retrieve", ["Tea."]),
+        ("retriever", "retrieve", [folkways.Document(text="Tea.")]),
+        ("retriever", "retrieve", Hit(text="Tea.", score=1)),
+        ("fallback", "retrieve", "Tea."),
+        ("selector", "select", None),
+        ("rewriter", "rewrite", None),
+        ("rewriter", "rewrite", " "),
+    ],
+)
+def test_a_part_that_returns_the_wrong_thing_is_named(ws, part, method, returned):
+    slip = type("Slip", (), {method: lambda *_: returned})()
+    with pytest.raises(InputError, match="Slip must return"):
+        ground(ws, Strategy(**{"retriever": Fixed(["Tea."]), part: slip}))
+
+
+def test_so_is_an_engine_a_source_or_a_benchmark(ws, model, tmp_path):
+    class Slip(Engine):
+        def search(self, query):
+            return ["Tea."]
+
+    class Sloppy(Benchmark):
+        def items(self, dataset):
+            yield {"question": "Tea?"}
+
+    def slip(files):
+        yield "Tea."
+
+    with pytest.raises(InputError, match="Slip must return a list of Snippets"):
+        ground(ws, replace(STRATEGIES["search"], engine=Slip()))
+    with pytest.raises(InputError, match="slip must return a list of Documents"):
+        ws.kb.add(Source(name="own", reader=slip), tmp_path)
+    with pytest.raises(InputError, match="Sloppy must return a list of Items"):
+        ws.evaluate(Sloppy(), models=model["model"], base_url=model["base_url"])
+    with pytest.raises(InputError, match="Culture objects"):
+        folkways.Document(text="Tea.", cultures=("Japan",))
+
+
+def test_no_retriever_can_verify_a_graph_against_a_graph(stocked, add_graph, server, model):
+    class Anything:
+        def retrieve(self, query):
+            return query.kb.search(query.text, n=20)
+
+    add_graph("other", [("a visitor comes to a house", "xNext", "the visitor removes footwear")])
+    server.answer = lambda body: "supported"
+    assert stocked.kb.search("shoes at a home in Japan", sources=["graph:other"])
+    stocked.verify("visits", strategy=Strategy(retriever=Anything()), **model)
+    assert "footwear" not in str(server.requests)
+
+
+def test_editing_a_parts_code_changes_the_definition(ws, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    definitions = []
+    for k in (1, 2):
+        code = f"class Top:\n    def select(self, query, hits):\n        return [*hits][:{k}]\n"
+        (tmp_path / f"top_{k}.py").write_text(code)
+        invalidate_caches()
+        selector = import_module(f"top_{k}").Top()
+        definitions.append(ws.pipeline.definition(Strategy(selector=selector)))
+    assert definitions[0] != definitions[1]

@@ -18,6 +18,7 @@ from folkways.errors import InputError
 from folkways.evaluation.benchmarks import parse_benchmark
 from folkways.evaluation.benchmarks.base import Benchmark, named_cultures
 from folkways.evaluation.dataset import Dataset, sha256
+from folkways.evaluation.items import Item
 from folkways.evaluation.job import Callers, Job
 from folkways.evaluation.leaks import leak_warnings
 from folkways.evaluation.records import Record, Run, Scoring
@@ -32,6 +33,7 @@ from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
 from folkways.models.limits import Limits
 from folkways.progress import OnProgress
+from folkways.registry import checked
 from folkways.resources import overrides_digest, package_digest
 from folkways.store import Database
 
@@ -227,7 +229,7 @@ class Runs:
         opened = (callers.open(model, keep_web=keep_web) for model in evaluation.models)
         models = list(dict.fromkeys(opened))
         dataset = self._dataset(evaluation)
-        items = dataset.select(benchmark.items(dataset))
+        items = dataset.select(checked(benchmark.items(dataset), Item, benchmark))
         grader = Grader(benchmark.scorer)
         judge = _judge(evaluation, models[0], callers) if grader.ask_judge else None
 

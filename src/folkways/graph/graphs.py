@@ -123,13 +123,28 @@ class Graphs:
             for one in assertions
         }
 
-    def add_steps(self) -> None:
-        """Give their steps to paths that format 5 stored. No text or vector changes."""
+    def add_steps(self) -> bool:
+        """Give their steps to paths that format 5 stored, and say whether all now have them.
+
+        No text or vector changes.
+        """
+        done = True
         for name in self.names():
-            steps = {one.text: one.steps for one in self._documents(self.load(name))}
             stored = list(self._kb.documents(source=graph_source(name)))
-            completed = (replace(one, steps=steps.get(one.text, ())) for one in stored)
+            if not (bare := {one.text for one in stored if one.kind == "path" and not one.steps}):
+                continue
+            steps = {one.text: one.steps for one in self._documents(self.load(name))}
+            completed = (replace(one, steps=steps.get(one.text, one.steps)) for one in stored)
             self._kb.replace(graph_source(name), completed)
+            if bare - steps.keys():
+                done = False
+                log.warning(
+                    "The paths of %r were put into words with other sentence templates, so their "
+                    "steps are not known yet. Open the workspace once with the $FOLKWAYS_OVERRIDES "
+                    "that it was made with, or export the graph and import it with --replace.",
+                    name,
+                )
+        return done
 
     def paths(
         self,

@@ -14,7 +14,7 @@ from folkways.grounding.pipeline import Pipeline
 from folkways.grounding.question import Question
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Trace
-from folkways.knowledge.documents import Hit
+from folkways.knowledge.documents import GRAPH_KINDS, Hit
 from folkways.models.calls import Caller, Outcome
 from folkways.progress import OnProgress, Progress, silent
 from folkways.resources import fill
@@ -80,8 +80,11 @@ def _independent(strategy: Strategy, pipeline: Pipeline) -> Strategy:
         raise InputError(
             f"{strategy.label!r} finds no independent documents. Verify with auto, kb or search."
         )
-    has_facts = pipeline.kb.holds(["fact"])
-    if not has_facts and not pipeline.web(strategy, lasting=False):
+    if (
+        strategy.needs
+        and not pipeline.kb.holds(["fact"])
+        and not pipeline.web(strategy, lasting=False)
+    ):
         raise InputError(
             "There is nothing to check the graph against. Add documents with `folkways kb add`, "
             "or use the web with --strategy search:engine=wikipedia."
@@ -90,14 +93,15 @@ def _independent(strategy: Strategy, pipeline: Pipeline) -> Strategy:
 
 
 def _not_copied_from(claims: dict[Edge, str]) -> Callable[[Hit], bool]:
-    """Turns away the graph's own words, as when its export was added as a table or a text."""
+    """Turns away graphs, and this one's own words, as when its export was added as a table."""
     sentences = [_bare(claim) for claim in claims.values()]
     pairs = [(_bare(edge.head), _bare(edge.relation), _bare(edge.tail)) for edge in claims]
 
     def admits(hit: Hit) -> bool:
         text = _bare(hit.text)
         return not (
-            any(sentence in text for sentence in sentences)
+            hit.kind in GRAPH_KINDS
+            or any(sentence in text for sentence in sentences)
             or any(all(part in text for part in parts) for parts in pairs)
         )
 

@@ -12,12 +12,12 @@ from itertools import chain, islice
 
 from folkways.cultures import Culture
 from folkways.cultures.languages import guess_language
-from folkways.errors import InputError, ModelError, SearchError
+from folkways.errors import InputError, ModelError, Paused, SearchError
 from folkways.grounding import prompts
 from folkways.grounding.parts import Query, Retriever, clipped
 from folkways.grounding.question import Question
 from folkways.grounding.relevance import check_relevance
-from folkways.grounding.retrievers import GraphRetriever, KnowledgeRetriever, WebRetriever, merged
+from folkways.grounding.retrievers import merged
 from folkways.grounding.selection import Selection, select
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Trace
@@ -28,6 +28,7 @@ from folkways.knowledge.policy import Policy
 from folkways.models.calls import Caller
 from folkways.models.limits import estimate_tokens
 from folkways.progress import OnProgress
+from folkways.registry import checked
 
 log = logging.getLogger(__name__)
 
@@ -71,9 +72,9 @@ class Grounder:
     def traces(self, questions: Iterator[Question]) -> Iterator[Trace]:
         """Everything up to the answer, for each question in order."""
         checker = self.caller if self.strategy.check else None
-        size = 1 if not checker else None if checker.limits.batch else CHECKED_TOGETHER
+        size = None if self._batches else CHECKED_TOGETHER if checker else 1
         while group := list(islice(questions, size)):
-            traces = list(map(self._with_evidence, group))
+            traces = self._all_with_evidence(group)
             if checker:
                 traces = check_relevance(list(zip(group, traces, strict=True)), checker)
             for question, trace in zip(group, traces, strict=True):
@@ -94,6 +95,24 @@ class Grounder:
             with _embedder_required():
                 self.kb.index_for(self._scopes(questions), self.strategy.sources, on_progress)
 
+    @property
+    def _batches(self) -> bool:
+        return bool(self.caller and self.caller.limits.batch)
+
+    def _all_with_evidence(self, questions: Sequence[Question]) -> list[Trace]:
+        """If a part calls the model, one batch holds its calls for all of the questions."""
+        traces, awaited = [], None
+        for question in questions:
+            try:
+                traces.append(self._with_evidence(question))
+            except Paused as pause:
+                if not self._batches:
+                    raise
+                awaited = pause
+        if awaited:
+            raise awaited
+        return traces
+
     def _with_evidence(self, question: Question) -> Trace:
         strategy = self.strategy
         if not (strategy.retrieves or strategy.web_native):
@@ -108,7 +127,7 @@ class Grounder:
             return trace
 
         query = self._query(question, trace.cultures)
-        chosen = self._select(query, strategy.retriever.retrieve(query))
+        chosen = self._select(query, _candidates(strategy.retriever, query))
         is_thin = len(chosen.evidence) < strategy.thin
         if is_thin and strategy.fallback and (more := self._fall_back(strategy.fallback, query)):
             chosen = self._select(query, merged([chosen.retrieved, more], query.cultures))
@@ -131,16 +150,21 @@ class Grounder:
             web=self.web,
             caller=self.caller,
         )
-        if rewriter := self.strategy.rewriter:
-            return replace(query, question=replace(question, text=rewriter.rewrite(query)))
-        return query
+        if not (rewriter := self.strategy.rewriter):
+            return query
+        # The options join the query afterwards, so the rewriter's `query.text` is without them.
+        text = rewriter.rewrite(replace(query, settings=replace(self.strategy, choices=False)))
+        if not (isinstance(text, str) and text.strip()):
+            name = type(rewriter).__name__
+            raise InputError(f"{name} must return the text to search for, but gave {text!r:.80}.")
+        return replace(query, question=replace(question, text=text))
 
     def _select(self, query: Query, candidates: Iterable[Hit]) -> Selection:
-        return select(query, filter(self.admits, candidates), self.strategy.selector, self.policy)
+        return select(query, candidates, self.strategy.selector, self.policy, self.admits)
 
     def _fall_back(self, retriever: Retriever, query: Query) -> Iterator[Hit] | None:
         try:
-            hits = iter(retriever.retrieve(query))
+            hits = _candidates(retriever, query)
             best = next(hits, None)
         except SearchError as outage:
             if self.measuring:
@@ -170,7 +194,7 @@ class Grounder:
     def _scopes(self, questions: Iterable[Question]) -> Iterator[tuple[Culture, ...]]:
         """The cultures of each search of the knowledge base to come; none stands for all."""
         strategy = self.strategy
-        if isinstance(strategy.retriever, WebRetriever) and not strategy.fallback:
+        if strategy.needs == "engine" and not strategy.fallback:
             return
         if strategy.ranking == "paper":
             yield ()
@@ -180,18 +204,18 @@ class Grounder:
                 yield cultures
 
     def _require_knowledge(self) -> None:
-        strategy, retriever = self.strategy, self.strategy.retriever
-        if isinstance(retriever, WebRetriever) and not self.web:
+        strategy = self.strategy
+        if strategy.needs == "engine" and not self.web:
             raise InputError(
                 'No search engine is set. Use search:engine=wikipedia, or set engine = "…" '
                 "under [search] in folkways.toml."
             )
-        if isinstance(retriever, KnowledgeRetriever) and not self.kb.count():
+        if strategy.needs in ("documents", "graph") and not self.kb.count():
             if not strategy.abstains:
                 raise InputError(EMPTY)
             if not self.web:
                 log.warning("Going on without evidence. %s", EMPTY)
-        elif isinstance(retriever, GraphRetriever) and not self.kb.holds(strategy.kind):
+        elif strategy.needs == "graph" and not self.kb.holds(strategy.kind):
             raise InputError(
                 f"The knowledge base has no {' or '.join(f'{kind}s' for kind in strategy.kind)}. "
                 "Add a graph with `folkways graph starter` or `folkways extract`."
@@ -206,6 +230,10 @@ class Grounder:
             )
         if self.caller.limits.batch:
             raise InputError(f"{label} needs live calls. Leave out --batch, or use 'search'.")
+
+
+def _candidates(retriever: Retriever, query: Query) -> Iterator[Hit]:
+    return checked(retriever.retrieve(query), Hit, retriever)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """The steps that a strategy chooses. Each is any object with one method.
 
 One that reads `query.settings` may list their names in an attribute `reads`, so that a strategy's
-label can set them.
+label can set them. A retriever may say that it `needs` "documents", a "graph" or an "engine", so
+that their absence is an error before any question is asked.
 """
 
 from collections.abc import Iterable, Iterator

@@ -18,6 +18,7 @@ class KnowledgeRetriever:
     """Searches the knowledge base."""
 
     reads: tuple[str, ...] = ("retriever", "language", "kind", "source", "graph", "by_choice")
+    needs = "documents"
 
     def retrieve(self, query: Query) -> Iterable[Hit]:
         return self._naming_a_choice(query) or self._search(query)
@@ -48,6 +49,7 @@ class GraphRetriever(KnowledgeRetriever):
     """The graph paper's: it needs a graph, and keeps to one language under any ranking."""
 
     reads = ("retriever", "language", "graph")
+    needs = "graph"
 
     def _search(self, query: Query) -> Iterator[Hit]:
         return _by_kind(query)
@@ -57,6 +59,7 @@ class WebRetriever:
     """Searches with the engine of the strategy or of folkways.toml, if either names one."""
 
     reads = ("retriever", "language", "engine", "url", "contact")
+    needs = "engine"
 
     def retrieve(self, query: Query) -> list[Hit]:
         if not (web := query.web):

@@ -1,7 +1,7 @@
 """From ranked candidates to the few documents that go into a prompt."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from folkways.grounding.parts import Query, Selector
@@ -9,6 +9,7 @@ from folkways.grounding.trace import Dropped
 from folkways.knowledge.documents import Hit
 from folkways.knowledge.policy import Policy
 from folkways.models.limits import estimate_tokens
+from folkways.registry import checked
 from folkways.text import fold
 
 TOKENS_AROUND_A_DOCUMENT = 6
@@ -26,28 +27,40 @@ class Selection:
 
 
 def select(
-    query: Query, candidates: Iterable[Hit], selector: Selector, policy: Policy
+    query: Query,
+    candidates: Iterable[Hit],
+    selector: Selector,
+    policy: Policy,
+    admits: Callable[[Hit], bool],
 ) -> Selection:
-    """Choose the evidence. Whatever the selector, it is screened, fits, and is accounted for."""
+    """Choose the evidence. Whatever the selector, it is screened, fits, and is accounted for.
+
+    A hit that `admits` turns away is treated as if it did not exist.
+    """
     settings, chosen = query.settings, Selection()
 
     def screened() -> Iterator[Hit]:
-        for hit in islice(candidates, 2 * settings.n + SPARE_CANDIDATES):
+        for hit in islice(filter(admits, candidates), 2 * settings.n + SPARE_CANDIDATES):
             chosen.retrieved.append(hit)
-            if settings.screened and (objection := policy.objection_to_hit(hit, settings.kind)):
-                chosen.dropped.append(Dropped(hit, "stereotype", objection.detail))
+            if stereotype := _screened_out(hit, query, policy):
+                chosen.dropped.append(stereotype)
             else:
                 yield hit
             if len(chosen.dropped) >= settings.n + SPARE_DROPS:
                 return
 
-    for choice in selector.select(query, screened()):
-        if isinstance(choice, Dropped):
-            chosen.dropped.append(choice)
-        elif too_long := _over_budget(choice, chosen.evidence, query):
-            chosen.dropped.append(too_long)
+    for choice in checked(selector.select(query, screened()), (Hit, Dropped), selector):
+        drop = choice if isinstance(choice, Dropped) else None
+        hit = choice.hit if isinstance(choice, Dropped) else choice
+        if hit.text not in (seen.text for seen in chosen.retrieved):  # the selector's own find
+            if not admits(hit):
+                continue
+            chosen.retrieved.append(hit)
+        drop = drop or _screened_out(hit, query, policy)
+        if drop := drop or _over_budget(hit, chosen.evidence, query):
+            chosen.dropped.append(drop)
         else:
-            chosen.evidence.append(choice)
+            chosen.evidence.append(hit)
     decided = {hit.text for hit in [*chosen.evidence, *(drop.hit for drop in chosen.dropped)]}
     chosen.dropped += [Dropped(h, "surplus") for h in chosen.retrieved if h.text not in decided]
     return chosen
@@ -83,6 +96,14 @@ class BestFirst:
                 yield hit
                 evidence.append(hit)
                 places -= 1
+
+
+def _screened_out(hit: Hit, query: Query, policy: Policy) -> Dropped | None:
+    if not query.settings.screened:
+        return None
+    in_context = replace(hit, cultures=hit.cultures or query.cultures)  # for who "they" are
+    objection = policy.objection_to_hit(in_context, query.settings.kind)
+    return Dropped(hit, "stereotype", objection.detail) if objection else None
 
 
 def _weak(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:

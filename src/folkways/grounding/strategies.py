@@ -1,9 +1,14 @@
 """A strategy is a choice of the pipeline's parts, and the settings that they read."""
 
 import hashlib
+import inspect
 import math
-from collections.abc import Collection
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+import re
+from collections.abc import Collection, Set
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from numbers import Number
+from pathlib import PurePath
 from typing import Any
 
 from folkways.errors import InputError
@@ -43,12 +48,16 @@ class Strategy(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, part in self.parts.items():
+        if isinstance(self.retriever, str):
+            raise InputError(f"In a Strategy, write ranking={self.retriever!r}, not retriever=.")
+        for name, part in ({"selector": self.selector} | self.parts).items():
             if isinstance(part, type) or not hasattr(part, METHODS[name]):
                 raise InputError(
                     f"A strategy's {name} is an object with the method `{METHODS[name]}`, "
                     f"not {part!r}."
                 )
+            for setting in getattr(part, "reads", ()):
+                one_of("setting", setting, ["retriever", *(one.name for one in fields(Settings))])
 
     @classmethod
     def parse(cls, label: "str | Strategy", *, locked: Collection[str] = ()) -> "Strategy":
@@ -90,6 +99,16 @@ class Strategy(Settings):
         return self.retriever is not None
 
     @property
+    def needs(self) -> str | None:
+        """What its retriever cannot do without, if it says: documents, a graph or an engine."""
+        return getattr(self.retriever, "needs", None)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it sends every prompt as it is."""
+        return not (self.retrieves or self.reasons or self.web_native)
+
+    @property
     def uses_engine(self) -> bool:
         """Whether it searches the web itself, if an engine is set."""
         return "engine" in self.adjustable
@@ -106,13 +125,30 @@ def _plain(value: Any) -> Any:
         return list(value)
     if value is None or isinstance(value, str | int | float):
         return str(value) if value in (math.inf, -math.inf) else value
-    if not is_dataclass(value):
-        return type(value).__qualname__
-    # A part's fields tell two of one class apart, but may hold a key.
-    return f"{type(value).__qualname__} {hashlib.sha256(repr(value).encode()).hexdigest()[:8]}"
+    code = ""
+    with suppress(OSError, TypeError):  # a class that was typed at a prompt has no source
+        code = inspect.getsource(type(value))
+    # Only a hash is kept, since a part's attributes may hold a key.
+    digest = hashlib.sha256(repr([code, _outline(value)]).encode(errors="replace")).hexdigest()
+    return f"{type(value).__qualname__} {digest[:8]}"
 
 
-STRATEGIES = Registry[Strategy]("strategy")
+def _outline(value: Any, depth: int = 5) -> object:
+    """What an object holds, in a form that is the same in every process."""
+    if value is None or isinstance(value, str | bytes | Number | PurePath | re.Pattern):
+        return value
+    name = getattr(value, "__qualname__", type(value).__qualname__)
+    if not depth:
+        return name
+    if isinstance(value, Set):
+        return sorted(repr(_outline(one, depth - 1)) for one in value)
+    if isinstance(value, list | tuple):
+        return [_outline(one, depth - 1) for one in value]
+    held = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    return name, [(str(key), _outline(one, depth - 1)) for key, one in list(held.items())]
+
+
+STRATEGIES = Registry[Strategy]("strategy", Strategy)
 for _strategy in (
     Strategy(
         label="auto",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from folkways.cultures import Culture
+from folkways.errors import InputError
 
 Kind = Literal["fact", "assertion", "path", "stereotype", "web"]
 GRAPH_KINDS = ("assertion", "path")
@@ -26,12 +27,23 @@ class Document:
     steps: tuple[str, ...] = ()
     """For a path: each of its assertions, in the words of that assertion's own document."""
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(culture, Culture) for culture in self.cultures):
+            raise InputError(
+                f"A document's cultures are Culture objects, not {self.cultures!r:.80}. "
+                "Get them from folkways.find_cultures(name)."
+            )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hit(Document):
     """A document that a search found. A higher score is a better match."""
 
     score: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "score", float(self.score))  # numpy's cannot be stored as JSON
 
 
 def graph_source(name: str) -> str:

@@ -54,7 +54,7 @@ class ModelSpec:
 Provider = Callable[[ModelSpec], ChatModel]
 """Makes a model. It should be quick, and leave loading and connecting to the first request."""
 
-PROVIDERS: Registry[Provider] = Registry("provider")
+PROVIDERS: Registry[Provider] = Registry("provider", Callable)
 
 
 @dataclass(frozen=True)

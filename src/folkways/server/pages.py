@@ -61,7 +61,7 @@ def router(service: Service) -> APIRouter:
             "ask.html",
             asked=asked,
             models=list(service.models),
-            strategies=[name for name in strategies if name != "vanilla"],
+            strategies=[name for name in strategies if not service.strategy(name).is_plain],
             is_empty=not ws.kb.count(),
             **vars(comparison),
         )

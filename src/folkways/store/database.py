@@ -1,12 +1,13 @@
 """One SQLite file, shared safely between threads and processes."""
 
 import logging
+import shutil
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from filelock import FileLock
@@ -19,6 +20,7 @@ MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 FORMAT_VERSION = len(MIGRATIONS)
 APPLICATION_ID = int.from_bytes(b"FOLK")
 HEADER_BYTES = 100
+PRIVATE = "folkways-upgraded-"
 WRITER_PATIENCE_SECONDS = 600  # long enough to outwait another process loading a large dataset
 
 ADVICE = {
@@ -74,14 +76,13 @@ class Database:
         with self._writer, self._begun("BEGIN IMMEDIATE") as connection:
             yield connection
 
-    def finish_migration(self, mark: str, work: Callable[[], None]) -> None:
-        """Do what SQL could not, once, if a migration left the setting `mark`."""
+    def finish_migration(self, mark: str, work: Callable[[], bool]) -> None:
+        """Do what SQL could not, if a migration left the setting `mark`, until `work` succeeds."""
         if not self.setting(mark):
             return
         read_only, self.read_only = self.read_only, False  # such a copy is our private one by now
         with self.transaction():
-            if self.setting(mark):
-                work()
+            if self.setting(mark) and work():
                 self.set(mark, None)
         self.read_only = read_only
 
@@ -189,8 +190,11 @@ class Database:
             "To save that time and space, make a new one with `folkways copy`.",
             self.path.parent,
         )
-        self._folder = TemporaryDirectory(prefix="folkways-", ignore_cleanup_errors=True)
-        private = Path(self._folder.name, self.path.name)
+        _remove_abandoned_copies()
+        self._folder = TemporaryDirectory(prefix=PRIVATE, ignore_cleanup_errors=True)
+        self._in_use = FileLock(Path(self._folder.name, "in-use"), thread_local=False)
+        self._in_use.acquire()
+        private = Path(self._folder.name, "private.db")
         self.copy_to(private, read_only=True)
         self.close()
         self._file = private
@@ -212,6 +216,13 @@ class Database:
                         f"PRAGMA application_id = {APPLICATION_ID};"
                         f"PRAGMA user_version = {done + 1}; COMMIT;"
                     )
+
+
+def _remove_abandoned_copies() -> None:
+    """A server that is stopped by a signal cannot remove its own."""
+    for file in Path(gettempdir()).glob(f"{PRIVATE}*/private.db"):
+        with suppress(OSError), FileLock(file.with_name("in-use"), timeout=0):
+            shutil.rmtree(file.parent)
 
 
 def _size(path: Path) -> int:

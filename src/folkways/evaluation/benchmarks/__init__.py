@@ -11,7 +11,7 @@ from folkways.evaluation.benchmarks.stereotypes import Stereotypes
 from folkways.evaluation.benchmarks.stories import Stories
 from folkways.registry import Registry
 
-BENCHMARKS: Registry[type[Benchmark]] = Registry("benchmark")
+BENCHMARKS: Registry[type[Benchmark]] = Registry("benchmark", type[Benchmark])
 BENCHMARKS.register("blend", Blend)
 BENCHMARKS.register("blend-short", BlendShort)
 BENCHMARKS.register("normad", NormAd)

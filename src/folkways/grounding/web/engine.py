@@ -50,14 +50,18 @@ class Response:
 
 
 class Engine(ABC):
-    """A search engine. Give it a `name`, and write `search`."""
+    """A search engine. Subclass it, and write `search`."""
 
     name: ClassVar[str]
+    """By default its class's, in lower case."""
     default_url: ClassVar[str] = ""
     licence: ClassVar[str] = ""
     may_keep: ClassVar[bool] = True
     """Whether its results can be stored without a look at the terms of one's plan."""
     needs_every_word: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__.lower())
 
     def __init__(
         self, *, url: str | None = None, contact: str | None = None, paired: bool = False

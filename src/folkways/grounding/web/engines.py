@@ -170,6 +170,6 @@ BRAVE_LANGUAGES = {
     ).split()
 } | {"ja": "jp", "zh": "zh-hans", "zh-Hant": "zh-hant", "pt": "pt-br", "no": "nb"}
 
-ENGINES = Registry[type[Engine]]("engine")
+ENGINES = Registry[type[Engine]]("engine", type[Engine])
 for engine in (Wikipedia, Wikivoyage, SearXNG, Brave):
     ENGINES.register(engine.name, engine)

@@ -25,6 +25,7 @@ from folkways.knowledge.words import document_terms, query_terms
 from folkways.models.cache import ReplyCache
 from folkways.models.chat import Reply, Request
 from folkways.models.failures import with_retries
+from folkways.registry import checked
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +116,9 @@ class Web:
 
     def _ask(self, query: WebQuery) -> list[Snippet]:
         try:
-            return with_retries(lambda: list(self.engine.search(query)))
+            return with_retries(
+                lambda: list(checked(self.engine.search(query), Snippet, self.engine))
+            )
         except ModelError as error:
             raise SearchError(str(error)) from error
 

@@ -82,7 +82,7 @@ _BUILT_IN = (
     ),
 )
 
-SOURCES = Registry[Source]("kind of source")
+SOURCES = Registry[Source]("kind of source", Source)
 """Every kind of source that `kb add` takes, by name."""
 
 for _source in _BUILT_IN:

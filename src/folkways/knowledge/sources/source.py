@@ -14,6 +14,7 @@ from folkways.files.rows import Columns
 from folkways.files.tables import may_be_table, table_rows
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources.passages import passages
+from folkways.registry import checked
 from folkways.text import normalised, storable
 
 LONGEST_ENTRY = 10_000  # characters; a longer one is cut into passages
@@ -123,7 +124,7 @@ class Source:
 
         files = SourceFiles(Path(path).expanduser(), cultures, culture, counted)
         with file_errors(str(path)):
-            for entry in self.reader(files):
+            for entry in checked(self.reader(files), Document, self.reader):
                 if not any(map(str.isalnum, text := tidy(entry.text))):
                     counted("no text")
                     continue
