@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module, util
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, cast, get_args, get_origin
 
 from folkways.errors import InputError, unknown_name
 
@@ -71,14 +71,15 @@ def checked(
     values: Iterable[Value], wanted: type | tuple[type, ...], part: object
 ) -> Iterator[Value]:
     """What a part returned, one by one. A slip is blamed on the part, where it was made."""
-    many = isinstance(values, Iterable) and not isinstance(values, str)
-    each: Any = values if many else [values]
-    for value in each:
-        if not (many and isinstance(value, wanted)):
-            name = getattr(part, "__name__", type(part).__name__)
-            kind = (wanted[0] if isinstance(wanted, tuple) else wanted).__name__
-            raise InputError(f"{name} must return a list of {kind}s, but gave {value!r:.80}.")
-        yield value
+    name = getattr(part, "__name__", type(part).__name__)
+    kind = (wanted[0] if isinstance(wanted, tuple) else wanted).__name__
+    slip = f"{name} must return a list of {kind}s, but gave"
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise InputError(f"{slip} {values!r:.80}.")
+    for value in values:
+        if not isinstance(value, wanted):
+            raise InputError(f"{slip} {value!r:.80}.")
+        yield cast(Value, value)
 
 
 def load_plugin(file_or_module: str) -> None:
