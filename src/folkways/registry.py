@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import import_module, util
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 from folkways.errors import InputError, unknown_name
 
@@ -79,7 +79,7 @@ def checked(
     for value in values:
         if not isinstance(value, wanted):
             raise InputError(f"{slip} {value!r:.80}.")
-        yield cast(Value, value)
+        yield value
 
 
 def load_plugin(file_or_module: str) -> None:

@@ -140,6 +140,7 @@ def test_whatever_a_selector_does_is_screened_cut_to_fit_and_accounted_for(ws):
     found = ["Guests drink sweet rose sharbat at night.", "They are lazy.", "Tea.", "Rose sharbat."]
     strategy = Strategy(retriever=Fixed(found), selector=Shortest())
     assert texts(ground(ws, strategy).evidence) == ["Tea.", "Rose sharbat."]
+    assert len(ground(ws, replace(strategy, retriever=Fixed(["Tea."] * 3))).dropped) == 1
     trace = ground(ws, replace(strategy, budget=10))
     assert texts(trace.evidence) == ["Tea."]
     assert [drop.reason for drop in trace.dropped] == ["stereotype", "budget", "surplus"]

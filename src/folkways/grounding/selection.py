@@ -38,6 +38,7 @@ def select(
     A hit that `admits` turns away is treated as if it did not exist.
     """
     settings, chosen = query.settings, Selection()
+    undecided: list[Hit] = []
 
     def screened() -> Iterator[Hit]:
         for hit in islice(filter(admits, candidates), 2 * settings.n + SPARE_CANDIDATES):
@@ -45,24 +46,25 @@ def select(
             if stereotype := _screened_out(hit, query, policy):
                 chosen.dropped.append(stereotype)
             else:
+                undecided.append(hit)
                 yield hit
             if len(chosen.dropped) >= settings.n + SPARE_DROPS:
                 return
 
     for choice in checked(selector.select(query, screened()), (Hit, Dropped), selector):
-        drop = choice if isinstance(choice, Dropped) else None
-        hit = choice.hit if isinstance(choice, Dropped) else choice
-        if hit.text not in (seen.text for seen in chosen.retrieved):  # the selector's own find
-            if not admits(hit):
-                continue
+        hit, drop = (choice.hit, choice) if isinstance(choice, Dropped) else (choice, None)
+        if hit in undecided:
+            undecided.remove(hit)
+        elif admits(hit):  # the selector's own find, or one that it has rewritten
             chosen.retrieved.append(hit)
-        drop = drop or _screened_out(hit, query, policy)
+            drop = drop or _screened_out(hit, query, policy)
+        else:
+            continue
         if drop := drop or _over_budget(hit, chosen.evidence, query):
             chosen.dropped.append(drop)
         else:
             chosen.evidence.append(hit)
-    decided = {hit.text for hit in [*chosen.evidence, *(drop.hit for drop in chosen.dropped)]}
-    chosen.dropped += [Dropped(h, "surplus") for h in chosen.retrieved if h.text not in decided]
+    chosen.dropped += [Dropped(hit, "surplus") for hit in undecided]
     return chosen
 
 
