@@ -198,6 +198,17 @@ def test_a_layout_can_be_overridden(stocked, tmp_path, monkeypatch):
         stocked.ground([user(WEDDING)], strategy="auto:layout=mine", cite=False)
 
 
+def test_a_built_in_layout_can_be_overridden_for_open_questions_alone(
+    stocked, tmp_path, monkeypatch
+):
+    (tmp_path / "prompts").mkdir()
+    layout = '[auto]\ncited_item = "- {text}"\nopen = "{prompt} | {evidence}"'
+    (tmp_path / "prompts/grounding.toml").write_text(layout)
+    monkeypatch.setenv("FOLKWAYS_OVERRIDES", str(tmp_path))
+    grounded = stocked.ground([user(WEDDING)], strategy="auto:n=1")
+    assert text_of(grounded) == f"{WEDDING} | - {grounded.citations[0].text}"
+
+
 def test_ground_changes_only_the_last_user_text_and_only_in_a_copy(stocked):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}
     text = {"type": "text", "text": "What do guests drink at the wedding?", "cache": True}

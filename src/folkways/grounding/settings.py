@@ -24,6 +24,7 @@ from folkways.knowledge.retrievers import RETRIEVERS
 from folkways.resources import toml_resource
 
 STORED_KINDS = ("fact", "assertion", "path", "stereotype")
+LAYOUTS = ("auto", "paper", "examples")  # still layouts where an override leaves out their `item`
 
 
 def one_of(what: str, name: str, known: Iterable[str]) -> str:
@@ -50,7 +51,8 @@ def _language(name: str | None) -> str | None:
 
 def _layout(name: str) -> str:
     tables = toml_resource("prompts/grounding.toml")
-    return one_of("layout", name, (name for name in tables if "item" in tables[name]))
+    own = (name for name in tables if "item" in tables[name])
+    return one_of("layout", name, dict.fromkeys([*LAYOUTS, *own]))
 
 
 def _engine(engine: Engine | str | None) -> Engine | str | None:
