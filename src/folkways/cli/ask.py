@@ -8,6 +8,7 @@ import typer
 
 from folkways.cli import shared
 from folkways.cli.shared import note, show, show_json
+from folkways.reports.tables import one_line
 
 if TYPE_CHECKING:
     from folkways.grounding.trace import Answer, Trace
@@ -81,7 +82,7 @@ def search(
         show_json(hits)
     else:
         for number, hit in enumerate(hits, 1):
-            show(f"{number}. {_one_line(hit.text)}\n   {hit.score:.2f} · {_origin(hit)}")
+            show(f"{number}. {one_line(hit.text)}\n   {hit.score:.2f} · {_origin(hit)}")
     if not hits:
         note("Nothing relevant was found. `folkways kb coverage` shows what is held.")
 
@@ -144,7 +145,7 @@ def _respond(call: Callable[..., "Answer"], *, trace: bool, as_json: bool) -> No
     if answer.citations:
         show("\nEvidence")
     for citation in answer.citations:
-        show(f"[{citation.number}] {_one_line(citation.text)}\n    {_origin(citation)}")
+        show(f"[{citation.number}] {one_line(citation.text)}\n    {_origin(citation)}")
     if answer.search is not None:
         queries = "; ".join(answer.search.get("queries") or ()) or "the provider did not say"
         note(f"Web searches: {queries}." if answer.search["searched"] else "It did not search.")
@@ -159,14 +160,14 @@ def _show_trace(trace: "Trace") -> None:
     show(f"\nStrategy: {trace.strategy}")
     show(f"Cultures: {', '.join(culture.name for culture in trace.cultures) or 'none'}")
     if trace.query:
-        show(f"Query: {_one_line(trace.query)}")
+        show(f"Query: {one_line(trace.query)}")
         show(f"Retrieved: {len(trace.retrieved)}, of which {len(trace.evidence)} kept")
     fates = {
         id(drop.hit): ": ".join(filter(None, [drop.reason, drop.detail])) for drop in trace.dropped
     }
     for hit in trace.retrieved:
         fate = fates.get(id(hit), "kept")
-        show(f"  {hit.score:.2f} [{fate}] {_one_line(hit.text)}")
+        show(f"  {hit.score:.2f} [{fate}] {one_line(hit.text)}")
     show("Prompt:")
     for line in trace.messages[-1]["content"].splitlines():
         show(f"  | {line}")
@@ -175,8 +176,4 @@ def _show_trace(trace: "Trace") -> None:
 def _origin(document: "Document") -> str:
     cultures = ", ".join(culture.name for culture in document.cultures)
     parts = [document.kind, cultures, document.source, document.licence, document.address]
-    return " · ".join(filter(None, map(_one_line, parts)))
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return " · ".join(filter(None, map(one_line, parts)))

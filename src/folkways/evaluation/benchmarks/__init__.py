@@ -27,8 +27,6 @@ def parse_benchmark(label: str) -> Benchmark:
     """The benchmark that a name and its settings stand for."""
     name, _, rest = (part.strip() for part in label.partition(":"))
     kind = BENCHMARKS.get(name) or BENCHMARKS.require(name.lower())
-    if not isinstance(kind, type):
-        raise InputError(f"The benchmark {name!r} is registered as an object. Register its class.")
     settings = {}
     for setting in filter(str.strip, rest.split(",")):
         key, _, value = (part.strip() for part in setting.partition("="))

@@ -9,7 +9,6 @@ from typing import Any
 from folkways.evaluation.analysis import Analysis
 from folkways.evaluation.analysis.findings import ConditionSummary
 from folkways.evaluation.reports import contents, plots
-from folkways.evaluation.reports.contents import all_tables, heading, main_tables
 from folkways.reports.page import page_of
 from folkways.reports.report import Report
 from folkways.reports.tables import Table
@@ -88,5 +87,5 @@ class RunReport(Report):
 
 def as_text(analysis: Analysis, *, brief: bool = False, width: int | None = None) -> str:
     """Aligned columns, for a terminal that is `width` wide. `brief` keeps to the main tables."""
-    tables = main_tables(analysis) if brief else all_tables(analysis)
-    return text_of(heading(analysis), tables, analysis.warnings, width)
+    tables = contents.main_tables(analysis) if brief else contents.all_tables(analysis)
+    return text_of(contents.heading(analysis), tables, analysis.warnings, width)
