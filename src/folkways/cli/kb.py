@@ -43,6 +43,13 @@ def add(
     licence: Annotated[
         str | None, typer.Option("--licence", "--license", help="Kept with each document.")
     ] = None,
+    trust: Annotated[
+        str | None,
+        typer.Option(
+            metavar="high|normal|low",
+            help="high: your own rules. low: mined, and used only where there is nothing else.",
+        ),
+    ] = None,
     index: Annotated[
         bool | None,
         typer.Option("--index/--no-index", help="Embed now. Default: if that takes seconds."),
@@ -59,7 +66,7 @@ def add(
     kb = open_workspace(workspace).kb
     with progress() as report:
         addition = kb.add(
-            kind, path, name=name, culture=culture, licence=licence, on_progress=report
+            kind, path, name=name, culture=culture, licence=licence, trust=trust, on_progress=report
         )
     if name and name != addition.source:
         note(f"The source {addition.source!r} has these very documents, so {name!r} was not made.")
@@ -107,9 +114,17 @@ def list_sources(workspace: WorkspaceOption = None, as_json: JsonOption = False)
         note(EMPTY)
     else:
         show_table(
-            ["Source", "Kind", "Documents", "Embedded", "Licence", "From"],
+            ["Source", "Kind", "Trust", "Documents", "Embedded", "Licence", "From"],
             (
-                [s.name, s.kind, f"{s.documents:,}", f"{s.embedded:,}", s.licence, s.origin]
+                [
+                    s.name,
+                    s.kind,
+                    s.trust,
+                    f"{s.documents:,}",
+                    f"{s.embedded:,}",
+                    s.licence,
+                    s.origin,
+                ]
                 for s in sources
             ),
         )
@@ -219,9 +234,11 @@ def remove(
     """Remove a source, leaving no trace of it in the knowledge base."""
     from folkways.errors import InputError
 
-    if source.startswith("graph:"):
-        graph = shlex.quote(source.removeprefix("graph:"))
-        raise InputError(f"That source is a graph. Run: folkways graph remove {graph}")
+    kind, colon, name = source.partition(":")
+    if colon and kind in ("graph", "guide"):
+        raise InputError(
+            f"That source is a {kind}. Run: folkways {kind} remove {shlex.quote(name)}"
+        )
     kb = open_workspace(workspace).kb
     before = kb.count()
     kb.remove(source)

@@ -18,6 +18,7 @@ from folkways.text import fold, normalised
 
 _LONGEST_LABEL = 1000  # longer text is no column's name, and is not worth normalising
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[,. '])\d{3}((?P=mark)\d{3})*(?P<rest>[,.]\d+)?")
+_LIST = re.compile(r"""\[\s*["'“„‘«\[{\]]|\[.*\]$|\{""")
 # A word processor's quotes around an item. Those inside one are its own.
 _CURLY = regex.compile(r"(?<=[\[{,:]\s{0,9})[“”„‘’«»]|[“”‘’«»](?=\s{0,9}[\]},:])")
 
@@ -141,6 +142,14 @@ class Row(Mapping[str, Any]):
         if not math.isfinite(number := _number(text)):
             raise self.error(f"{column!r} should be a number, but is {text[:40]!r}.")
         return number
+
+    def texts(self, column: str) -> tuple[str, ...]:
+        """The cell as several texts: a list, or one to a line, or parted by `|`. It may be empty."""
+        cell = self.text(column, "")
+        items = self.nested(column) if _LIST.match(cell) else re.split(r"[|\r\n]", cell)
+        if isinstance(items, dict) or any(isinstance(item, list | dict) for item in items):
+            raise self.error(f'{column!r} should be a list of texts, such as ["tea", "rice"].')
+        return tuple(dict.fromkeys(filter(None, (as_text(item).strip() for item in items))))
 
     def nested(self, column: str) -> Any:
         """The cell as a list or a map, which it may hold as JSON or as a Python literal."""

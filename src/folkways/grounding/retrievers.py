@@ -88,7 +88,7 @@ def merged(rankings: Iterable[Iterable[Hit]], cultures: Sequence[Culture]) -> It
 def _by_kind(query: Query) -> Iterator[Hit]:
     """Each kind is ranked apart, so that a graph's many paths cannot crowd out the rest."""
     settings = query.settings
-    rankings = [_of_kind(query, kind) for kind in settings.kind or ("fact", *GRAPH_KINDS)]
+    rankings = [_of_kind(query, kind) for kind in settings.kind or ("fact", "custom", *GRAPH_KINDS)]
     hits = merged(rankings, query.cultures)
     if len(query.cultures) < 2:
         return hits

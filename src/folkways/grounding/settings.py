@@ -23,7 +23,7 @@ from folkways.knowledge.documents import graph_source
 from folkways.knowledge.retrievers import RETRIEVERS
 from folkways.resources import toml_resource
 
-STORED_KINDS = ("fact", "assertion", "path", "stereotype")
+STORED_KINDS = ("fact", "custom", "assertion", "path", "stereotype")
 LAYOUTS = ("auto", "paper", "examples")  # still layouts where an override leaves out their `item`
 
 

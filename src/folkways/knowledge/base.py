@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -73,12 +73,14 @@ class KnowledgeBase:
         name: str | None = None,
         culture: Culture | str | None = None,
         licence: str | None = None,
+        trust: str | None = None,
         on_progress: OnProgress | None = None,
     ) -> "Addition":
         """Read a file or folder, or with no path a dataset's official files. It embeds nothing.
 
         Adding a file again replaces its old documents, as does adding under a `name` that exists.
-        `culture` files the entries that name none. It and `licence` hold until others are given.
+        `culture` files the entries that name none. `trust` is `high` for your own rules, `normal`,
+        or `low` for what was mined. These and `licence` hold until others are given.
         """
         from folkways.knowledge.ingestion import add, source_of_kind
 
@@ -90,6 +92,7 @@ class KnowledgeBase:
             name=name,
             culture=None if culture is None else self.require_culture(culture),
             licence=licence,
+            trust=trust,
             on_progress=on_progress,
         )
 
@@ -97,11 +100,21 @@ class KnowledgeBase:
         """Make these the source's documents, all or nothing. Unchanged texts keep their vectors."""
         return self._catalogue.replace(source, documents)
 
+    def add_cues(self, source: str, cues: Mapping[str, Sequence[str]]) -> Change:
+        """Give cues, by text, to those of a source's documents that have none. It embeds nothing.
+
+        They are kept when the source is added again.
+        """
+        return self._catalogue.add_cues(self._exactly(source), cues)
+
     def remove(self, source: str) -> None:
         """Remove a source, and rewrite the file so that no trace of its text is left."""
+        self._catalogue.remove(self._exactly(source))
+
+    def _exactly(self, source: str) -> str:
         if source not in (names := self._catalogue.names()):
             raise unknown_name("source", source, names)
-        self._catalogue.remove(source)
+        return source
 
     def index(
         self,

@@ -3,20 +3,22 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 
 from folkways.cultures import Culture
 from folkways.errors import InputError, unknown_name
-from folkways.knowledge.documents import Document
-from folkways.knowledge.writer import Change, Writer, after_removal
+from folkways.knowledge.documents import Document, Trust
+from folkways.knowledge.writer import Change, Writer, after_removal, keep_cues
 from folkways.store import Database
 
 PAGE = 2000
 DOCUMENTS = """
-    SELECT d.id, text, cultures, language, kind, source, licence, address, topic, steps
+    SELECT d.id, text, cultures, language, c.kind, source, d.licence, address, topic, steps, cues,
+        terms, trust
     FROM documents d CROSS JOIN collections c ON c.id = d.collection
+        CROSS JOIN sources s ON s.name = source
 """
 
 
@@ -24,11 +26,12 @@ DOCUMENTS = """
 class SourceSummary:
     name: str
     kind: str
-    """As given to `kb add`, or `graph`."""
+    """As given to `kb add`, or `graph` or `guide`."""
     origin: str
     licence: str
     documents: int
     embedded: int
+    trust: Trust
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,11 @@ class Catalogue:
                 writer.write(document)
             return writer.finish()
 
+    def add_cues(self, source: str, cues: Mapping[str, Sequence[str]]) -> Change:
+        with self.all_or_nothing() as connection:
+            keep_cues(connection, source, cues)
+            return self.replace(source, list(self.documents(kind=None, source=source)))
+
     def remove(self, source: str) -> None:
         with self._db.transaction() as connection:
             connection.execute("DELETE FROM sources WHERE name = ?", [source])
@@ -85,6 +93,12 @@ class Catalogue:
     def keep_filing(self, source: str, filing: Filing) -> None:
         self._db.set(f"filing of {source}", json.dumps(astuple(filing)))
 
+    def set_trust(self, source: str, trust: str | None) -> None:
+        with self._db.transaction() as connection:
+            change = "UPDATE sources SET trust = ?1 WHERE name = ?2 AND trust != ?1"
+            if connection.execute(change, [trust, source]).rowcount:
+                after_removal(connection)  # which has readers look at the sources again
+
     @contextmanager
     def all_or_nothing(self) -> Iterator[sqlite3.Connection]:
         """A transaction that is undone on failure, even inside one that goes on."""
@@ -102,8 +116,10 @@ class Catalogue:
 
     def sources(self) -> list[SourceSummary]:
         rows = self._db.query("""
-            SELECT name, iif(kind = '' AND name LIKE 'graph:%', 'graph', kind) AS kind,
-                origin, licence, documents, (
+            SELECT name,
+                iif(kind = '' AND substr(name, 1, 6) IN ('graph:', 'guide:'),
+                    substr(name, 1, 5), kind) AS kind,
+                origin, licence, documents, trust, (
                     SELECT count(*) FROM collections c
                     JOIN documents d ON d.collection = c.id
                     JOIN document_vectors v ON v.document = d.id WHERE c.source = name
@@ -127,7 +143,8 @@ class Catalogue:
         return int(self._db.query("SELECT total(documents) FROM sources")[0][0])
 
     def fingerprint(self) -> str:
-        rows = self._db.query("SELECT name, digest FROM sources ORDER BY name")
+        rows = self._db.query("""
+            SELECT name, digest || iif(trust = 'normal', '', trust) FROM sources ORDER BY name""")
         return hashlib.sha256(repr([tuple(row) for row in rows]).encode()).hexdigest()[:16]
 
     def cultures(self) -> dict[str, Culture]:
@@ -145,11 +162,12 @@ class Catalogue:
             page = f"{DOCUMENTS} WHERE collection = ? AND d.id > ? ORDER BY d.id LIMIT {PAGE}"
             last = 0
             while rows := self._db.query(page, [collection, last]):
-                yield from (_document(row, cultures) for row in rows)
+                for row in rows:
+                    yield _document(row, cultures, cues=json.loads(row["cues"]))
                 last = rows[-1]["id"]
 
     def fetch(self, ids: Sequence[int], cultures: dict[str, Culture]) -> dict[int, Document]:
-        """The documents with these IDs, less any that have been removed since."""
+        """The documents with these IDs, without their cues, less any removed since."""
         rows = self._db.query(
             f"{DOCUMENTS} WHERE d.id IN (SELECT value FROM json_each(?))", [json.dumps(ids)]
         )
@@ -164,7 +182,7 @@ def _absent(name: str, known: Sequence[str]) -> InputError:
     return unknown_name("source", name, known)
 
 
-def _document(row: sqlite3.Row, cultures: dict[str, Culture]) -> Document:
+def _document(row: sqlite3.Row, cultures: dict[str, Culture], cues: Sequence[str] = ()) -> Document:
     codes = row["cultures"].split()
     return Document(
         text=row["text"],
@@ -176,4 +194,7 @@ def _document(row: sqlite3.Row, cultures: dict[str, Culture]) -> Document:
         address=row["address"],
         topic=row["topic"],
         steps=tuple(json.loads(row["steps"])),
+        cues=tuple(cues),
+        terms=tuple(json.loads(row["terms"])),
+        trust=row["trust"],
     )

@@ -1,4 +1,4 @@
-"""The one kind of evidence: a dataset's row, an assertion, a path or a passage from the web."""
+"""The one kind of evidence: a dataset's row, a guide's statement, a path, a web passage."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,26 +6,33 @@ from typing import Literal
 from folkways.cultures import Culture
 from folkways.errors import InputError
 
-Kind = Literal["fact", "assertion", "path", "stereotype", "web"]
+Kind = Literal["fact", "custom", "assertion", "path", "stereotype", "web"]
 GRAPH_KINDS = ("assertion", "path")
+Trust = Literal["high", "normal", "low"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
-    """One piece of evidence: a fact, an assertion, a path, a listed stereotype or a web passage."""
+    """One piece of evidence: a fact, a custom, an assertion, a path, a stereotype or a passage."""
 
     text: str
     cultures: tuple[Culture, ...] = ()
     language: str = "en"
     kind: Kind = "fact"
     source: str = ""
-    """The dataset's name, `graph:NAME`, or the search engine."""
+    """The dataset's name, `guide:NAME`, `graph:NAME`, or the search engine."""
     licence: str = ""
     address: str = ""
     """Where a reader can find the original."""
     topic: str = ""
     steps: tuple[str, ...] = ()
     """For a path: each of its assertions, in the words of that assertion's own document."""
+    cues: tuple[str, ...] = ()
+    """Messages from people who need it. They are searched and never shown, so a hit has none."""
+    terms: tuple[str, ...] = ()
+    """The local terms in it, such as "onsen". A message that uses one is about its culture."""
+    trust: Trust = "normal"
+    """That of its source."""
 
     def __post_init__(self) -> None:
         if not all(isinstance(culture, Culture) for culture in self.cultures):

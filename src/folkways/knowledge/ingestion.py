@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from sqlite3 import Connection
+from typing import get_args
 
 from folkways.cultures import Culture, Cultures
-from folkways.errors import InputError
+from folkways.errors import InputError, unknown_name
 from folkways.knowledge.catalogue import Catalogue, Filing
-from folkways.knowledge.documents import Document
+from folkways.knowledge.documents import Document, Trust
 from folkways.knowledge.sources import SOURCES, Source
 from folkways.knowledge.writer import Change
 from folkways.progress import OnProgress, Progress
@@ -56,10 +57,13 @@ def add(
     name: str | None,
     culture: Culture | None,
     licence: str | None,
+    trust: str | None,
     on_progress: OnProgress | None,
 ) -> Addition:
     """Read a source in one transaction, so that a failure changes nothing."""
     _check_name(name)
+    if trust not in (None, *get_args(Trust)):
+        raise unknown_name("trust", str(trust), get_args(Trust))
     files = [path] if path else kind.fetch()
     origin = str(path.resolve()).encode(errors="replace").decode() if path else OFFICIAL
     tally = _Tally(cultures, on_progress)
@@ -78,11 +82,15 @@ def add(
             if is_new and (twin := _twin(connection, name)):
                 raise _AlreadyThere(twin)
             connection.execute(
-                "UPDATE sources SET kind = ?, origin = ? WHERE name = ?", [kind.name, origin, name]
+                "UPDATE sources SET trust = iif(kind = ?1, trust, ?4), kind = ?1, origin = ?2"
+                " WHERE name = ?3",
+                [kind.name, origin, name, kind.trust],
             )
+            catalogue.set_trust(name, trust)
     except _AlreadyThere as twin_source:
         name, change = twin_source.name, Change(unchanged=change.added, repeated=change.repeated)
         _follow_move(catalogue, name, origin)
+        catalogue.set_trust(name, trust)
     return tally.report(name, change)
 
 
@@ -124,8 +132,10 @@ class _Tally:
 def _check_name(name: str | None) -> None:
     if name is None:
         return
-    if name.startswith("graph:"):
-        raise InputError("Names that begin with 'graph:' are kept for graphs. Choose another.")
+    if name.startswith(("graph:", "guide:")):
+        raise InputError(
+            f"Names that begin with {name[:6]!r} are kept for {name[:5]}s. Choose another."
+        )
     if not name.strip() or not name.isprintable() or set(name) & set(NAME_BREAKERS):
         raise InputError(f"A source's name must be one line, with none of {NAME_BREAKERS} in it.")
 

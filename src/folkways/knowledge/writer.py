@@ -4,13 +4,15 @@ import hashlib
 import json
 import sqlite3
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from folkways.cultures import Culture
 from folkways.knowledge.documents import Document
 from folkways.knowledge.words import document_terms
 from folkways.text import storable
+
+NONE = "[]"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,29 +40,38 @@ class Writer:
         self._kept: set[int] = set()
         self._added = self._repeated = self._digest = 0
         self._licence = ""
+        self._rewritten = False
+        added = self._execute("SELECT text_hash, cues FROM added_cues WHERE source = ?", [source])
+        self._added_cues: dict[int, str] = dict(map(tuple, added))
 
     def write(self, document: Document) -> None:
         text = storable(document.text)
         codes = " ".join(dict.fromkeys(culture.code for culture in document.cultures))
         key = _hash(text), self._collection(document), codes
-        steps = json.dumps(document.steps, ensure_ascii=False) if document.steps else "[]"
-        details = [storable(d) for d in (document.licence, document.address, document.topic, steps)]
+        cues = _json(document.cues) if document.cues else self._added_cues.get(key[0], NONE)
+        terms = _json(document.terms)
+        credits = map(storable, (document.licence, document.address, document.topic))
+        details = [*credits, _json(document.steps)]
         old = self._execute(
-            "SELECT id, licence, address, topic, steps FROM documents"
+            "SELECT id, cues, terms, licence, address, topic, steps FROM documents"
             " WHERE text_hash = ? AND collection = ? AND cultures = ?",
             key,
         ).fetchone()
         if old and (old["id"] > self._last_old or old["id"] in self._kept):
             self._repeated += 1
             return
-        self._digest += _hash(f"{key[0]} {codes} {document.kind} {document.language}")
+        found_by = "" if cues == terms == NONE else cues + terms
+        self._digest += _hash(f"{key[0]} {codes} {document.kind} {document.language}{found_by}")
         self._licence = self._licence or document.licence
         self._name(document.cultures)
+        if old and (old["cues"], old["terms"]) != (cues, terms):  # its index entries are void
+            self._execute("DELETE FROM documents WHERE id = ?", [old["id"]])
+            self._rewritten, old = True, None
         if old is None:
-            self._insert(key, text, details, document.language)
+            self._insert(key, [text, *details, cues, terms], document.language)
             return
         self._kept.add(old["id"])
-        if list(old)[1:] != details:
+        if list(old)[3:] != details:
             self._execute(
                 "UPDATE documents SET licence = ?, address = ?, topic = ?, steps = ? WHERE id = ?",
                 [*details, old["id"]],
@@ -74,7 +85,7 @@ class Writer:
             [self._source, self._last_old],
         )
         gone = [(id_,) for (id_,) in old if id_ not in self._kept]
-        if gone:
+        if gone or self._rewritten:
             self._connection.executemany("DELETE FROM documents WHERE id = ?", gone)
             after_removal(self._connection)
         total = self._added + len(self._kept)
@@ -87,15 +98,14 @@ class Writer:
             added=self._added, unchanged=len(self._kept), removed=len(gone), repeated=self._repeated
         )
 
-    def _insert(
-        self, key: tuple[int, int, str], text: str, details: list[str], language: str
-    ) -> None:
+    def _insert(self, key: tuple[int, int, str], columns: list[str], language: str) -> None:
         _, collection, codes = key
+        text, *_, cues, _ = columns
         id_ = self._execute(
-            "INSERT INTO documents VALUES (NULL, ?2, ?1, ?3, ?4, ?5, ?6, ?7, ?8)",
-            [*key, text, *details],
+            "INSERT INTO documents VALUES (NULL, ?2, ?1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
+            [*key, *columns],
         ).lastrowid
-        terms = document_terms(text, language)
+        terms = document_terms(" ".join([text, *json.loads(cues)]), language)
         packed = struct.pack(f"<{len(terms)}I", *terms)
         self._execute("INSERT INTO document_terms VALUES (?, ?, ?)", [id_, collection, packed])
         for code in codes.split():
@@ -127,10 +137,18 @@ class Writer:
             SELECT NULL, new.id, scale, vector FROM documents new
             CROSS JOIN document_vectors v ON v.document = (
                 SELECT document FROM documents old JOIN document_vectors ON document = old.id
-                WHERE old.text_hash = new.text_hash AND old.id <= ?1
+                WHERE (old.text_hash, old.cues) = (new.text_hash, new.cues) AND old.id <= ?1
             ) WHERE new.id > ?1""",
             [self._last_old],
         )
+
+
+def keep_cues(
+    connection: sqlite3.Connection, source: str, cues: Mapping[str, Sequence[str]]
+) -> None:
+    """From now on, a document of the source that has one of these texts and no cues gets these."""
+    rows = ((source, _hash(storable(text)), _json(own)) for text, own in cues.items())
+    connection.executemany("INSERT OR REPLACE INTO added_cues VALUES (?, ?, ?)", rows)
 
 
 def after_removal(connection: sqlite3.Connection) -> None:
@@ -140,10 +158,16 @@ def after_removal(connection: sqlite3.Connection) -> None:
         " (SELECT 1 FROM documents WHERE collection = collections.id)",
         "DELETE FROM document_labels WHERE NOT EXISTS"
         " (SELECT 1 FROM document_cultures WHERE culture = code)",
+        "DELETE FROM added_cues WHERE NOT EXISTS"
+        " (SELECT 1 FROM documents WHERE text_hash = added_cues.text_hash)",
         "UPDATE knowledge_state SET removals = removals + 1,"
         " embedder = iif(EXISTS (SELECT 1 FROM document_vectors), embedder, NULL)",
     ):
         connection.execute(statement)
+
+
+def _json(texts: Sequence[str]) -> str:
+    return storable(json.dumps(texts, ensure_ascii=False)) if texts else NONE
 
 
 def _hash(text: str) -> int:

@@ -46,6 +46,7 @@ _BUILT_IN = (
     Source(
         name="culturebank",
         reader=datasets.read_culturebank,
+        trust="low",
         licence="MIT",
         credit="CultureBank (Shi et al. 2024)",
         homepage=_CULTUREBANK,
@@ -67,6 +68,7 @@ _BUILT_IN = (
     Source(
         name="mango",
         reader=datasets.read_mango,
+        trust="low",
         licence="CC BY 4.0",
         credit="Mango (Nguyen et al. 2024)",
         homepage="https://github.com/cultural-csk/mango",
@@ -75,6 +77,7 @@ _BUILT_IN = (
     Source(
         name="candle",
         reader=datasets.read_candle,
+        trust="low",
         licence="see the authors' terms",
         credit="CANDLE (Nguyen et al. 2023)",
         homepage="https://github.com/cultural-csk/candle",

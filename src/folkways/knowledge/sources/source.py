@@ -12,7 +12,7 @@ from folkways.files import Row, download
 from folkways.files.archives import Member, file_errors, members_under
 from folkways.files.rows import Columns
 from folkways.files.tables import may_be_table, table_rows
-from folkways.knowledge.documents import Document
+from folkways.knowledge.documents import Document, Trust
 from folkways.knowledge.sources.passages import passages
 from folkways.registry import checked
 from folkways.text import normalised, storable
@@ -85,6 +85,8 @@ class Source:
     """Yields the documents of a file or folder. It need not tidy them or drop duplicates."""
     licence: str = ""
     """The licence of documents that state none."""
+    trust: Trust = "normal"
+    """`low` for what was mined from the web or social media. A user may give another."""
     credit: str = ""
     """Whom to cite, such as "CUBE (Kannen et al. 2024)"."""
     homepage: str = ""

@@ -7,7 +7,7 @@ from folkways.cultures import CULTURE_ALIASES, Culture, Cultures
 from folkways.cultures.languages import guess_language, require_language
 from folkways.errors import InputError
 from folkways.files import Row
-from folkways.knowledge.documents import Document
+from folkways.knowledge.documents import Document, Kind
 from folkways.knowledge.sources.source import SourceFiles
 
 _ALIASES = {
@@ -16,7 +16,9 @@ _ALIASES = {
     "license": "licence",
     "url": "address",
     "title": "topic",
+    "cue": "cues",
 }
+_KINDS: dict[str, Kind] = {"stereotype": "stereotype", "custom": "custom"}
 _PLACE_COLUMN = re.compile(r"countr|\bnation|cultur|region|locale|location|place", re.IGNORECASE)
 _NAME_LENGTHS = range(4, 41)  # a shorter cell may be any code, such as a language's
 
@@ -32,15 +34,17 @@ def _document(row: Row, files: SourceFiles) -> Document:
         raise row.error("'text' should be text, not a list or a map.")
     text = row.text("text", "")
     cultures = [one for label in _labels(row, files) for one in files.cultures_of(label, text)]
-    is_stereotype = row.text("kind", "").lower() in ("stereotype", "stereotypes")
+    kind = _KINDS.get(row.text("kind", "").lower().removesuffix("s"), "fact")
     return Document(
         text=text,
         cultures=tuple(dict.fromkeys(cultures)),
         language=_language(row) or guess_language(text),
-        kind="stereotype" if is_stereotype else "fact",
+        kind=kind,
         licence=row.text("licence", ""),
         address=row.text("address", row.file),
-        topic=row.text("attribute" if is_stereotype else "topic", ""),
+        topic=row.text("attribute" if kind == "stereotype" else "topic", ""),
+        cues=row.texts("cues"),
+        terms=row.texts("terms"),
     )
 
 
