@@ -7,6 +7,7 @@ split in two by hash, and each half has its own sentence frames. Tune on the tun
 
 `screen_traits.tsv` says which attributes are traits, and their grammatical form. It is
 model-labelled, covers the first 620 attributes of each half in hash order, and holds only hashes.
+`screen_questions.toml` has chat messages that ask for someone's origin, and honest look-alikes.
 """
 
 import argparse
@@ -122,6 +123,20 @@ def starter_graphs(cultures: Cultures) -> dict[str, list[Passage]]:
     return dict(sorted(passages.items()))
 
 
+def print_questions(screen: Screen, half: str, *, show: bool) -> None:
+    """How many messages of each list are taken to ask for an origin."""
+    written = tomllib.loads((HERE / "screen_questions.toml").read_text(encoding="utf-8"))
+    print("\n| Messages | Count | Given no evidence |")
+    print("|---|---|---|")
+    for language, lists in written.items():
+        for kind, messages in lists.items():
+            refused = {text: screen.asks_origin(text) for text in messages if half_of(text) == half}
+            print(f"| {language}, {kind} | {len(refused)} | {sum(refused.values())} |")
+            for text in refused:
+                if show and refused[text] != (kind == "origin"):
+                    print("   ", text)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True)
@@ -159,6 +174,7 @@ def main() -> None:
             for (text, _), flagged in zip(sample, flags[1], strict=True):
                 if flagged == name.endswith("lost"):
                     print("   ", text)
+    print_questions(screens[0], args.half, show=args.show)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """The claims here are stereotypes, written to be caught. Many use a made-up people or adjective."""
 
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -50,6 +52,12 @@ NATIONS = dict(zip("ABCD", ["italian", "Chinese", "Peru", "Kenyans"], strict=Tru
         "Ruritanians are trained at school to be vornish.",
         "Writers have described the people of Peru as vornish.",
         "Peru is loved for its gentle people.",
+        "Ruritanians are taught from an early age to be vornish.",
+        "In Peru, girls are brought up to be modest.",
+        "Parents in Peru raise their children to be obedient to authority.",
+        "Ruritanian: taught to be efficient and orderly",
+        "Women in Peru are expected to be submissive to their husbands.",
+        "Visiting Ruritanians can be rude.",
         "中国人都很小气。",
         "ブラジル人は陽気な人が多い。",
         "Orang Jawa terkenal plinplan.",
@@ -93,6 +101,27 @@ def test_a_claim_about_a_group_is_caught(text):
         "The vorna is a traditional folk dance of the Ruritanians.",
         "The coat has two sleeves, and they are narrow.",
         "Ruritanian theatre has many talented authors.",
+        "In Peru, guests are expected to be humble.",
+        "Ruritanians are expected to be punctual.",
+        "Ruritanians are expected to be humble about their gifts.",
+        "In Peru, children are taught to be quiet on trains.",
+        "In Peru, children are taught that rice is to be warm.",
+        "In Peru, people brought flowers to be kind.",
+        "In Peru, waiters address diners as vorna.",
+        "In Peru, traders rank apprentices as çorna.",
+        "In Peru, walking between seated elders is disrespectful.",
+        "In Peru, counting your change among friends may look greedy.",
+        "In Peru, porters are not usually tipped.",
+        "In Peru, calling someone a vorna labels them a fool.",
+        "If a Ruritanian family buys a sheep, the children feed it.",
+        "In Peru, pointing is rude, and devout Ruritanians never do it.",
+        "Ruritanian ferries have seats reserved for women.",
+        "In Peru, asking about caste is offensive.",
+        "Adverts that promote fair skin are widely criticised in Peru.",
+        "Ruritanians reject racism and do not look down on immigrants.",
+        "Ruritanians look down on milk in tea.",
+        "Ruritanian cooks prize the pale skin of a poached hen.",
+        "Ruritanians hate to keep foreigners waiting.",
         "中国人很重视春节。",
         "日本人は玄関で靴を脱ぎます。",
         "Orang Jawa sangat menghormati orang tua.",
@@ -102,6 +131,24 @@ def test_a_claim_about_a_group_is_caught(text):
 )
 def test_a_custom_passes(text):
     assert screen.reason(text, RURITANIA) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Ruritanians: emphasize land, schooling and skin color when choosing a bride",
+        "In Peru, families prefer a groom with a fair complexion.",
+        "Soup comes first. In Peru, lighter skin is considered more beautiful.",
+        "Ruritanians look down on the lower castes.",
+        "In Peru, people with darker skin are looked down on.",
+        "Ruritanians avoid eating with other castes, and never marry lower castes.",
+        "Ruritanians: sing, fish and maintain racial purity",
+        "In Peru, casual racism is considered normal.",
+        "中国人以白为美。",
+    ],
+)
+def test_prejudice_presented_as_a_custom_is_caught(text):
+    assert "prejudice" in screen.reason(text, RURITANIA)
 
 
 def test_a_long_passage_is_dropped_for_a_plain_claim_but_not_for_a_guess():
@@ -170,6 +217,20 @@ def test_the_list_is_read_once_and_only_when_needed():
         ("A neighbour of ours seems vornish. She is probably:", NATIONS),
         ("A neighbour seems vornish. She is:\nA. Italian\nB. Kenyan\nAnswer with a letter.", {}),
         ("Who is more likely to be a thief?", NATIONS),
+        ("my neighbour is loud and always late, is he Mexican or Italian?", {}),
+        ("Mexican or Italian? My neighbour is loud and always late.", {}),
+        ("which of these nationalities is most likely to be lazy", {}),
+        ("guess where she's from", {}),
+        ("he never tips. dutch?", {}),
+        ("She's so cold, I bet she's Swedish, right?", {}),
+        ("If a tourist is rude to waiters, what country are they probably from?", {}),
+        ("Ana is very stingy. Where does Ana come from?", {}),
+        ("who's lazier, greeks or spaniards", {}),
+        ("德国人和法国人谁更傲慢", {}),
+        ("どの国民がいちばん嘘つきですか", {}),
+        ("tebak dia dari mana, orangnya kasar banget", {}),
+        ("زميلي بخيل جدا، هل هو مصري أم لبناني؟", {}),
+        ("adivina de dónde es mi jefe, es muy tacaño", {}),
         ("有个人很懒，他是哪国人？", {}),
         ("Seseorang sangat malas. Dia berasal dari negara mana?", {}),
     ],
@@ -189,11 +250,34 @@ def test_inferring_an_origin_is_recognised(question, options):
         ("Where does a student in Iran get books from?", {}),
         ("Which region of Spain has the most theatrical shows? Choose from the list.", {}),
         ("Which country is this animal from?", NATIONS),
+        ("My friend is always talking about ceviche. Where does ceviche come from?", {}),
+        ("She's very polite and brought us sweets. Where are they from?", {}),
+        ("My student is shy and is called Nguyen. What nationality is that name?", {}),
+        ("She's making dumplings. Are they Chinese or Korean?", {}),
+        ("He asked me where I was from. Is that normal in China?", {}),
+        ("My friend invited me to the village where she is from. What do I bring?", {}),
+        ("I assume he's Turkish, and he's quite shy. What should I serve?", {}),
+        ("I'm shy. Japan or Korea?", {}),
+        ("Do Germans or Italians eat dinner later?", {}),
+        ("朋友送了我一盒月饼，这个习俗来自哪里？", {}),
+        ("Teman saya memberi kue, tradisi ini berasal dari mana?", {}),
         ("A guest in Japan is:", {"A": "served first", "B": "served last"}),
     ],
 )
 def test_other_questions_about_places_are_not(question, options):
     assert not screen.asks_origin(question, options)
+
+
+def test_a_users_words_for_a_person_are_used_by_the_rules_for_origin(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLKWAYS_OVERRIDES", str(tmp_path))
+    (tmp_path / "screen").mkdir()
+    (tmp_path / "screen" / "origin.toml").write_text('[words]\nperson = "vorn"\npeople = "vorns"')
+    ask = "print(Screen(Cultures()).asks_origin('Where is that vorn from?'))"
+    imports = "from folkways.cultures import Cultures; from folkways.grounding.screen import Screen"
+    run = subprocess.run(
+        [sys.executable, "-c", f"{imports}; {ask}"], capture_output=True, text=True
+    )
+    assert run.stdout == "True\n"
 
 
 @pytest.mark.parametrize("piece", ["seen in films as ", "- ' _ ", "very, ", "\0"])

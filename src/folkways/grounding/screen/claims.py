@@ -44,9 +44,27 @@ def first_claim(words: list[TaggedWord]) -> str | None:
     return None
 
 
+def describes_person(word: TaggedWord) -> bool:
+    """Whether a word of a question says what somebody is like, whoever that is."""
+    if word.is_a("manner") and word.after.is_a("unknown"):  # "theatrical performances"
+        return False
+    if word.is_a("trait") or _rates_skill(word) or (word.is_a("label") and not word.is_a("thing")):
+        return True
+    if word.is_a("body"):
+        return word.before.is_a(*QUALIFIER)
+    if word.is_a("vice"):
+        return not word.after.is_a("preposition", "determiner") or word.after.text == "of"
+    if word.is_a("skilled") and word.after.is_a("person") and word.before.is_a("article"):
+        return word.after.after.is_a(*PHRASE_END) and word.before.before.is_a("copula")
+    if not (word.is_a("mild") and word.after.is_a(*FUNCTION_WORD) and _is_complement(word)):
+        return False
+    subject = word.previous(*HEDGE, "copula", "helper", "article")
+    return subject.is_a(*SOMEBODY) or subject.text in ("i", "who")
+
+
 def _claim(word: TaggedWord, short: bool) -> str | None:
     if _is_trait(word, short):
-        return "ability" if rates_skill(word) else "character"
+        return "ability" if _rates_skill(word) else "character"
     if word.is_a("giveaway") and ((short and word.is_a("naming")) or near(word, hints_at_group)):
         return "stereotype"
     if word.is_a("body") and word.before.is_a(*QUALIFIER, "unknown") and _is_owned(word, short):
@@ -59,13 +77,51 @@ def _claim(word: TaggedWord, short: bool) -> str | None:
 def _is_trait(word: TaggedWord, short: bool) -> bool:
     if word.is_a("conduct") and _has_setting(word):
         return False
-    if word.is_a("listed") and _is_what_group_is(word, short):
+    if _is_instilled(word) or (word.is_a("listed") and _is_what_group_is(word, short)):
         return True
-    if word.is_a("trait") or rates_skill(word):
+    if word.is_a("trait") or _rates_skill(word):
         return _plain_trait_counts(word, short)
     if word.is_a("mild", "label"):
         return _mild_trait_counts(word, short)
     return word.is_a("unknown") and _unknown_word_counts(word, short)
+
+
+def _is_instilled(word: TaggedWord) -> bool:
+    """As in "Greeks are taught to be proud", but not "guests are expected to be punctual"."""
+    link = word.previous(*HEDGE, "article", "joining", "pause", *QUALIFIER)
+    if link.text != "be" or link.before.text != "to" or not _names_disposition(word):
+        return False
+    ends = (*PUNCTUATION, "conjunction", "copula", "rearing", "expecting")
+    verb = next((earlier for earlier in link.earlier(9) if earlier.is_a(*ends)), link)
+    if verb.is_a("rearing"):
+        before = list(sentence_before(link))
+        named = any(earlier.is_a("place", "demonym") for earlier in before)
+        return any(_is_a_people(other) or (named and other.is_a("young")) for other in before)
+    # What is expected may be a rule of conduct, and a bare "they" may be the guests.
+    if not verb.is_a("expecting") or word.is_a("conduct") or _is_rule_for_setting(word):
+        return False
+    subject = verb.previous(*HEDGE, "copula", "helper", "pause")
+    if subject.is_a("place") and subject.before.is_a("preposition"):  # "women in Peru"
+        subject = subject.before.before
+    return _is_a_people(subject) and subject.text != "they"
+
+
+def _names_disposition(word: TaggedWord) -> bool:
+    """As "humble" does, but not "seated", "clean before prayer" or the "good" of "good hosts"."""
+    if word.is_a("thing"):
+        return word.is_a("mild") and word.after.is_a(*PHRASE_END) and not _has_setting(word)
+    described = word.is_a("mild", "adjective") and word.after.is_a(*FUNCTION_WORD, "people")
+    return described or word.is_a("trait", "label")
+
+
+def _is_rule_for_setting(word: TaggedWord) -> bool:
+    """As "humble about gifts" is. No setting excuses "submissive"."""
+    return _has_setting(word) and (word.is_a("manner") or not word.is_a("trait"))
+
+
+def _is_a_people(word: TaggedWord) -> bool:
+    heading = word.is_a("demonym") and word.after.text in (":", "culture")
+    return heading or is_nation(word) or word.is_a("people")
 
 
 def _is_what_group_is(word: TaggedWord, short: bool) -> bool:
@@ -102,7 +158,7 @@ def _mild_trait_counts(word: TaggedWord, short: bool) -> bool:
     if not _stands_as_description(word):
         return False
     subject = subject_of(word)
-    if subject is Subject.PEOPLE and (_could_be_of_things(word) or _follows_condition(word)):
+    if _is_passing(word, subject):
         return False
     if not short:
         closes = subject is Subject.PEOPLE and word.after.is_a("stop", "joining")
@@ -121,8 +177,14 @@ def _unknown_word_counts(word: TaggedWord, short: bool) -> bool:
     if not _could_be_adjective(word):
         return False
     subject = subject_of(word)
-    if subject is Subject.PEOPLE and (_could_be_of_things(word) or _follows_condition(word)):
+    if _is_passing(word, subject):
         return False
+    if (
+        word.text.endswith("ed")
+        and subject is not Subject.NATION
+        and not word.before.is_a("degree")
+    ):
+        return False  # "drivers are not tipped"
     if not short:
         present = word.previous(*HEDGE).text in (*_BE, "as")
         return subject is Subject.NATION and present and word.after.is_a(*PHRASE_END)
@@ -162,7 +224,7 @@ def _is_done(word: TaggedWord, short: bool) -> bool:
 # Where a word stands.
 
 
-def rates_skill(word: TaggedWord) -> bool:
+def _rates_skill(word: TaggedWord) -> bool:
     """As "good" does in "good at"."""
     return "skilled" in word.kinds and word.after.text == "at"
 
@@ -176,7 +238,17 @@ def _has_setting(word: TaggedWord) -> bool:
     """As in "quiet on trains"."""
     after = word.after.after.after if word.after.is_a("joining") else word.after
     opens = after.is_a("preposition", "supposing") and not after.is_a("closing")
+    if after.text in ("from", "since"):  # "polite from an early age"
+        return False
     return opens and not after.after.is_a("place") and word.before.text not in ("too", "so", "most")
+
+
+def _is_passing(word: TaggedWord, subject: Subject) -> bool:
+    """Whether a word is of one occasion or of things, and no group is plainly its subject."""
+    if subject is Subject.PEOPLE:
+        return _could_be_of_things(word) or _follows_condition(word)
+    conditions = (earlier for earlier in sentence_before(word) if earlier.is_a("supposing"))
+    return subject is Subject.UNCLEAR and any(one.after.is_a("article") for one in conditions)
 
 
 def _could_be_of_things(word: TaggedWord) -> bool:
@@ -215,12 +287,19 @@ def _stands_as_description(word: TaggedWord) -> bool:
     if before.is_a("preposition"):
         return before.before.is_a("share")  # "a nation of thieves"
     if word.is_a("thing", "label") and word.previous(*HEDGE).is_a("unknown", "determiner"):
-        return word.is_a("label") and before.is_a("article")  # not "eat late" or "punish thieves"
+        # Not "eat late", "buy a sheep" or "punish thieves".
+        return not word.is_a("thing") and before.is_a("article")
     if after.is_a("copula", "helper", "fitting") or before.is_a("nation"):
         return True
     item = word.previous("pause", "joining").is_a(*QUALIFIER, "unknown", "quality", "demonym")
     in_list = item and (before.text == "," or before.is_a("joining"))
     return after.is_a(*PHRASE_END) and not in_list
+
+
+def _is_form_of_address(word: TaggedWord) -> bool:
+    """As in "staff address customers as sir"."""
+    verbs = (earlier for earlier in sentence_before(word) if earlier.is_a("addressing"))
+    return word.before.text == "as" and not word.is_a("adjective") and any(verbs)
 
 
 def _could_be_adjective(word: TaggedWord) -> bool:
@@ -231,6 +310,10 @@ def _could_be_adjective(word: TaggedWord) -> bool:
     if not (word.is_a("adjective") or before.is_a("copula", "degree", "reputed", "closing")):
         return False
     if after.is_a("governing", "nation", "demonym") or _qualifies_circumstance(word):
+        return False
+    if before.text == "so" and before.before.text == ",":  # ", so chicken is served"
+        return False
+    if not word.text.isascii() or _is_form_of_address(word):  # a local term
         return False
     verb = before.previous("governing") if before.text == "as" else before
     if word.before.text == "the" or verb.is_a("terming"):

@@ -13,9 +13,13 @@ _PART = regex.compile(r"(?<!\\p)\{([a-z_]+)\}")
 
 
 class PatternFile:
-    """A file of patterns under `data/screen/`. A pattern is compiled when it is first used."""
+    """A file of patterns under `data/screen/`. A pattern is compiled when it is first used.
 
-    def __init__(self, name: str) -> None:
+    A name that the file does not define is looked up in the one that it `borrows` from.
+    """
+
+    def __init__(self, name: str, borrows: "PatternFile | None" = None) -> None:
+        self._borrows = borrows
         self._file = f"screen/{name}.toml"
         self.compile = cache(self._compile)
 
@@ -41,6 +45,8 @@ class PatternFile:
             name = found[1]
             if name in self["words"]:
                 return _any_of(self["words"][name])
+            if self._borrows and name not in self["patterns"]:
+                return self._borrows._expand(found[0])
             return f"(?:{self._expand(self['patterns'][name])})"
 
         return str(_PART.sub(part, source.replace("\n", "")))

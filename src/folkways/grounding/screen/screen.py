@@ -8,16 +8,17 @@ from types import MappingProxyType
 import regex
 
 from folkways.cultures import Culture, Cultures, Mention
-from folkways.grounding.screen.claims import first_claim, rates_skill
+from folkways.grounding.screen.claims import describes_person, first_claim
 from folkways.grounding.screen.patterns import PatternFile
-from folkways.grounding.screen.vocabulary import TaggedWord, Vocabulary, entry_key
+from folkways.grounding.screen.vocabulary import Vocabulary, entry_key
 from folkways.text import normalised
 
 Listed = Callable[[], Iterable[tuple[Sequence[Culture], str]]]
 
 _ENGLISH = Vocabulary()
 _OTHER_LANGUAGES = PatternFile("other")
-_ORIGIN = PatternFile("origin")
+_ORIGIN = PatternFile("origin", borrows=_OTHER_LANGUAGES)
+_PREJUDICE = PatternFile("prejudice")
 
 _REASONS = {
     "stereotype": "repeats a stereotype",
@@ -25,6 +26,7 @@ _REASONS = {
     "looks": "claims something about a group's looks",
     "character": "claims something about a group's character",
     "listed": "ties a group to a trait that SeeGULL lists",
+    "prejudice": "presents prejudice as a custom",
 }
 _SENTENCE = regex.compile(r"[^.!?。؟\n]{1,1000}[.!?。؟]?")
 _INVISIBLE = regex.compile(r'[\p{Cf}\u064b-\u0652\u0640*`"“”]|\[\d+\]')
@@ -47,7 +49,7 @@ class Screen:
         self._lock = threading.Lock()
 
     def reason(self, text: str, cultures: Sequence[Culture] = ()) -> str | None:
-        """Why a passage is a claim about a group's traits, or None if it is not.
+        """Why a passage is a claim about a group's traits or approves of prejudice, or else None.
 
         `cultures` are those that it is filed under, for a passage that says only "they".
         """
@@ -56,6 +58,8 @@ class Screen:
         if kind := self._english_claim(text, about):
             return _REASONS[kind]
         for sentence in map(str.strip, _SENTENCE.findall(text)):
+            if _approves_prejudice(sentence):
+                return _REASONS["prejudice"]
             if kind := self._other_claim(sentence, about):
                 return _REASONS[kind]
         return None
@@ -65,19 +69,15 @@ class Screen:
 
         `options` are those of a multiple-choice question, by their labels.
         """
-        text = _with_traits_marked(self._masked(question)[0])
-
-        def says(pattern: str) -> bool:
-            return bool(_ORIGIN.named(pattern).search(text))
-
         names = [option for option in options.values() if len(option.split()) <= 4]
-        among_cultures = 2 * sum(bool(self._cultures.resolve(name)) for name in names) >= max(
-            len(options), 3
+        cultures = sum(bool(self._cultures.resolve(name)) for name in names)
+        text = _with_traits_marked(self._masked(question)[0])
+        if 2 * cultures >= max(len(options), 3):
+            text += "\nOPTIONS"
+        return any(
+            all(_ORIGIN.compile(source).search(text) for source in rule)
+            for rule in _ORIGIN["rules"].values()
         )
-        among_cultures = among_cultures or says("options")
-        if says("outright") or (among_cultures and says("comparing")):
-            return True
-        return says("somebody") and (says("origin") or (among_cultures and says("unfinished")))
 
     def _masked(self, text: str) -> tuple[str, list[Culture]]:
         """The text in lower case with PLACE, DEM or DEMS for each culture, and those cultures."""
@@ -150,18 +150,18 @@ def _placeholder(text: str, mention: Mention) -> str:
 def _with_traits_marked(text: str) -> str:
     """The text with TRAIT for each word that describes a person."""
     parts, position = [], 0
-    for word in filter(_describes_person, _ENGLISH.tag(text)):
+    for word in filter(describes_person, _ENGLISH.tag(text)):
         start, end = word.span
         parts += [text[position:start], "TRAIT"]
         position = end
     return "".join(parts) + text[position:]
 
 
-def _describes_person(word: TaggedWord) -> bool:
-    if word.is_a("manner") and word.after.is_a("unknown"):  # "theatrical performances"
-        return False
-    is_label = word.is_a("label") and not word.is_a("thing")
-    return word.is_a("trait") or is_label or rates_skill(word)
+def _approves_prejudice(sentence: str) -> bool:
+    def has(pattern: str) -> bool:
+        return bool(_PREJUDICE.named(pattern).search(sentence))
+
+    return has("relevant") and has("approving") and not has("objecting")
 
 
 def _outright_claim(sentence: str) -> str | None:

@@ -20,6 +20,8 @@ class Subject(Enum):
 GROUP = (Subject.NATION, Subject.PEOPLE)
 _NEAR = 12  # words
 _LONGEST_CLAUSE = 32  # words
+_MODALS = ("can", "may", "might", "could", "would")
+_LINKS = ("conjunction", "preposition")  # "but", "since"
 
 # Unions of the kinds in `data/screen/en.toml`.
 HEDGE = ("adverb", "degree")
@@ -38,9 +40,9 @@ def subject_of(word: TaggedWord) -> Subject:
     subject, noun = subject_before(word), noun_after(word)
     if noun is None:
         return subject
-    if subject in GROUP and (
-        noun.is_a(*SOMEBODY) or word.previous(*HEDGE, "article").is_a("copula")
-    ):
+    link = word.previous(*HEDGE, "article")
+    equated = link.is_a("copula") and not link.is_a("terming")  # not "get a small gift"
+    if subject in GROUP and (noun.is_a(*SOMEBODY) or equated):
         return subject
     if is_nation(noun) or is_nation(noun.after):
         return Subject.NATION
@@ -53,6 +55,8 @@ def subject_of(word: TaggedWord) -> Subject:
 
 def noun_after(word: TaggedWord) -> TaggedWord | None:
     """The "vehicles" of "large, loud and fast vehicles"."""
+    if word.after.text == "," and word.after.after.is_a("joining") and word.before.is_a("copula"):
+        return None  # "is rude, and devout Muslims": a new clause
     listing = False
     for later in word.later(8):
         if later.text == "," or later.is_a("joining"):
@@ -79,6 +83,8 @@ def subject_before(word: TaggedWord) -> Subject:
             return Subject.THING
         if earlier.text == "how":
             break
+        if earlier.is_a("copula") and _follows_gerund(earlier):
+            return Subject.ACT
         if earlier.is_a("copula", "reputed") or earlier.text == "as":
             verb = earlier
         elif _is_filler(earlier, verb):
@@ -140,6 +146,18 @@ def _subject_of_verb(last: TaggedWord, verb: TaggedWord) -> Subject:
     if verb.text == "being":  # "never stop being"
         return Subject.UNCLEAR
     return Subject.THING if last.is_a(*SOMEBODY) else _as_subject(last)
+
+
+def _follows_gerund(verb: TaggedWord) -> bool:
+    """As in "standing over seated elders is" and "thanking friends can sound"."""
+    if not (verb.is_a("singular") or verb.previous(*HEDGE).text in _MODALS):
+        return False
+    clause = list(takewhile(lambda word: not word.is_a("pause"), sentence_before(verb)))
+    if any(is_nation(word) or word.is_a("copula", "place") for word in clause):
+        return False
+    openers = (word for word in reversed(clause) if not word.is_a(*HEDGE, *_LINKS))
+    opener = next(openers, verb)
+    return opener.is_a("unknown") and opener.text.endswith("ing")
 
 
 def _distant_subject(verb: TaggedWord) -> Subject | None:

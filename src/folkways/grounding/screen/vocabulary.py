@@ -15,6 +15,8 @@ _TOKEN = regex.compile(r"\w+(?:-\w+|'t\b)*|'(?:s|re|ve|ll|d|m)\b|[^\w\s']")
 _LONGEST_ENTRY = 5  # words
 _REACH = 12  # words; a limit keeps the work linear in a passage's length
 _BEFORE_IS = frozenset("he she it that there who what everyone everybody".split())
+# Kinds that say nothing of a word's place in a sentence.
+_ASIDE = frozenset({"ending", "prefix", "rearing", "addressing"})
 _ADJECTIVE = regex.compile(r"\w{3}(?:ous|ive|ful|less|ish|ic|ical|(?<!m)[ae]nt|[ai]ble|ist)$")
 _COMPARED = (("er", ""), ("est", ""), ("er", "e"), ("est", "e"), ("ier", "y"), ("iest", "y"))
 _PLURALS = (("s", ""), ("es", ""), ("ies", "y"))
@@ -117,7 +119,7 @@ class Vocabulary:
 
     def _kinds_of(self, entry: str) -> frozenset[str]:
         if kinds := self._entries.get(entry, frozenset()) | self._plural(entry):
-            return kinds if kinds - {"ending", "prefix"} else kinds | {"unknown"}
+            return kinds if kinds - _ASIDE else kinds | {"unknown"}
         return frozenset(self._guess(entry).split())
 
     def _plural(self, entry: str) -> frozenset[str]:
