@@ -7,6 +7,7 @@ import pytest
 
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.cache import cached_gazetteer
+from folkways.cultures.foreign import from_our_list
 from folkways.cultures.gazetteer import Gazetteer
 from folkways.cultures.tables import rows
 from folkways.errors import InputError
@@ -121,6 +122,7 @@ def test_our_tables_use_iso_codes_and_known_parents():
     parents = {row["parent"] for row in rows("peoples")} - {""}
     assert "ID" in parents
     assert [code for code in parents if not cultures.get(code)] == []
+    assert [name for name in from_our_list() if not cultures.get(name.code)] == []
     assert len(rows("countries")) > 200
     for row in rows("countries"):
         culture = cultures.get(row["code"])

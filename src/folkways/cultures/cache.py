@@ -46,7 +46,7 @@ def _build() -> Gazetteer:
 
 def _save(gazetteer: Gazetteer, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    content = {"entries": gazetteer.entries, "names": gazetteer.names}
+    content = {"entries": gazetteer.entries, "pages": gazetteer.pages}
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, path.name)
         draft.write_text(json.dumps(content, ensure_ascii=False), encoding="utf-8")
@@ -56,7 +56,8 @@ def _save(gazetteer: Gazetteer, path: Path) -> None:
 def _fingerprint() -> str:
     """Changes with anything that the table is built from: our data and code, Babel, pycountry."""
     data = [resource(f"cultures/{path.name}") for path in sorted(BUNDLED.glob("cultures/*"))]
-    code = [Path(__file__).with_name(f"{name}.py") for name in ("tables", "gazetteer", "words")]
+    modules = ("tables", "foreign", "gazetteer", "grammar", "languages", "words")
+    code = [Path(__file__).with_name(f"{name}.py") for name in modules]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in data + code))
     for spec in map(find_spec, ("babel", "pycountry")):
         if spec and spec.origin:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from folkways.cultures.culture import Culture
-from folkways.cultures.gazetteer import Entry, Gazetteer, Kind, Sense
+from folkways.cultures.gazetteer import Entry, Gazetteer, Kind, Sense, paged
 from folkways.cultures.languages import require_language
 from folkways.cultures.words import key_of, slug
 from folkways.errors import InputError, unknown_name
@@ -53,7 +53,7 @@ def define(
             names[key] = Sense(code, Kind.DEMONYM).packed()
             names.setdefault(f"{key}s", names[key])
     _refuse_cycles(entries)
-    return Gazetteer({code: entry.packed() for code, entry in entries.items()}, names)
+    return Gazetteer({code: entry.packed() for code, entry in entries.items()}, paged(names))
 
 
 def _definition(code: str, settings: object) -> CultureDefinition:

@@ -7,12 +7,13 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 from folkways.cultures.gazetteer import Gazetteer, Kind, NameMatch, Sense, match_names
+from folkways.cultures.grammar import grammar
 from folkways.cultures.languages import evident_language, function_words
 from folkways.cultures.words import split, word_list
 
 _CONJUNCTIONS = frozenset({"and", "or", "vs", "versus"})
 _REACH = 20  # words either side
-_VETTED = (Kind.NAME, Kind.CITY, Kind.DEMONYM, Kind.LANGUAGE)
+_ADJECTIVES = (Kind.DEMONYM, Kind.LANGUAGE)
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,12 @@ class Disambiguator:
         self.label = label
         self.words = split(text)
         self.language = evident_language(text)
+        self._grammar = grammar(self.language) if self.language and self.language != "en" else None
+        self._small_words = function_words(self.language or "en")
         self._gazetteers = gazetteers
         # Asked once, since asking for each name would take quadratic time.
         self._all_upper, self._all_lower = text.isupper(), text.islower()
-        self._all_title, self._lower_after_first = text.istitle(), text[1:].islower()
+        self._all_title, self._capitalises = text.istitle(), not text[1:].islower()
 
     def references(self) -> list[Reference]:
         """The names that do mean a culture here, in order."""
@@ -46,7 +49,7 @@ class Disambiguator:
             for found in self._matches
             if found.first not in plausible
             and found.last > found.first
-            and found.senses[0].kind not in (*_VETTED, Kind.PHRASE)
+            and not (found.senses[0].vetted or found.senses[0].kind is Kind.PHRASE)
         }:
             plausible = self._plausible_senses(ignored=unlikely)
         return [
@@ -57,10 +60,9 @@ class Disambiguator:
 
     def _plausible_senses(self, ignored: Container[str] = ()) -> dict[int, list[Sense]]:
         """The plausible senses of each name, by the index of its first word."""
-        inflected = self.language != "en" or not self.text.isascii()
         self._matches = list(
             match_names(
-                self.text, self.words, self._gazetteers, inflected=inflected, ignored=ignored
+                self.text, self.words, self._gazetteers, language=self.language, ignored=ignored
             )
         )
         self._ending_at = {found.last: found for found in self._matches}
@@ -82,10 +84,9 @@ class Disambiguator:
         first, last = found.first, found.last
         while self.after(last) in word_list("cues", "leftover_after") or self._has_clitic(last):
             last += 1
-        following = self.after(last)
-        adjective = found.sense.kind in (Kind.DEMONYM, Kind.LANGUAGE) and last == found.last
+        adjective = found.sense.kind in _ADJECTIVES and last == found.last
         owner = self.words[last].key == "s" and last > found.last
-        heads_phrase = following and following not in function_words("en")
+        heads_phrase = self._noun_after(last)
         if not ((adjective or owner) and heads_phrase):  # "at a Thai wedding" keeps "at a"
             while self.before(first) in word_list("cues", "leftover"):
                 first -= 1
@@ -101,6 +102,13 @@ class Disambiguator:
 
     def after(self, index: int) -> str:
         return self.words[index + 1].key if self._adjacent(index) else ""
+
+    def _noun_after(self, index: int) -> str:
+        """The key of the next word, unless it is a small one. "In-laws" is one word here."""
+        following = self.after(index)
+        if following == "in" and self.after(index + 1) in ("law", "laws"):
+            return "inlaws"
+        return "" if following in self._small_words else following
 
     def _gap(self, index: int) -> str:
         return self.text[self.words[index].end : self.words[index + 1].start].strip(" ")
@@ -122,23 +130,62 @@ class Disambiguator:
             return False
         if found.key in word_list("abbreviations"):
             return self._is_abbreviation(found)
-        if found.first == 0 and found.last == len(self.words) - 1 and sense.kind in _VETTED:
+        if found.first == 0 and found.last == len(self.words) - 1 and sense.vetted:
             return True
         if self._is_language(found, sense):
             return False
         if sense.kind is Kind.REGION:
             return self._is_region(found)
-        if sense.kind in (Kind.FOREIGN, Kind.STEM) and not self._is_foreign_name(found, sense):
+        if sense.languages and not self._is_foreign_name(found, sense):
             return False
         if self.label and self._is_capitalised(found):
             return found.key != "western" or found.last + 1 not in self._starting_at
+        if self._is_local_word(found, sense):
+            return self._stands_out(found) or self._expects_place(found)
         if found.key in word_list("personal"):
-            return self._expects_place(found) and not (
+            return self._is_place(found, sense) and not (
                 self._name_goes_on(found) or self._is_given_away(found)
             )
-        if found.key in word_list("ordinary"):
-            return self._is_proper_noun(found)
+        if found.key in word_list("ordinary") and self.language not in sense.languages:
+            return self._is_proper_noun(found, sense)
         return True
+
+    def _is_local_word(self, found: NameMatch, sense: Sense) -> bool:
+        """Whether this may be a common word of the text's language, as "finns" is of Swedish."""
+        if self._grammar is None:
+            return False
+        if found.last > found.first:
+            return False
+        key = self.words[found.first].key
+        if key in self._small_words or not self._grammar.ordinary.isdisjoint((key, found.key)):
+            return True
+        if not sense.vetted or not key.isascii():
+            return False
+        if any(self.language in other.languages for other in found.senses):
+            return False
+        if sense.kind in _ADJECTIVES:
+            return len(found.key) <= 6 or not self._is_capitalised(found)
+        return not self._is_capitalised(found) and (len(found.key) <= 4 or self._capitalises)
+
+    def _stands_out(self, found: NameMatch) -> bool:
+        """Whether it is written as only a name is. German gives every noun a capital."""
+        if self._all_upper or not self._is_capitalised(found):
+            return False
+        if self.words[found.first].text.isupper() or self._has_clitic(found.last):  # "Mısır'da"
+            return True
+        return not self._opens_sentence(found) and self.language != "de"
+
+    def _is_place(self, found: NameMatch, sense: Sense) -> bool:
+        if found.key in word_list("generic") and not self._stands_out(found):  # "nice people"
+            return False
+        # A person's name seldom stands as a city's does in "our Sydney office".
+        attributive = (
+            sense.kind in (Kind.CITY, Kind.LANGUAGE)
+            and self.before(found.first) in word_list("cues", "determiners")
+            and self._is_capitalised(found)
+            and self._noun_after(found.last)
+        )
+        return bool(attributive) or self._expects_place(found)
 
     def _is_given_away(self, found: NameMatch) -> bool:
         """Whether a word nearby shows the other meaning, as "gravy" does for "turkey"."""
@@ -166,11 +213,15 @@ class Disambiguator:
         typed_loosely = before == "in" and self._all_lower and self._expects_place(found)
         return (before == "the" or typed_loosely) and found.key != "la"
 
-    def _is_proper_noun(self, found: NameMatch) -> bool:
+    def _is_proper_noun(self, found: NameMatch, sense: Sense) -> bool:
         capital = self._is_capitalised(found) and not self._all_upper
         if capital and not self._opens_sentence(found):
             return True
-        return not self._is_given_away(found) and (capital or self._expects_place(found))
+        if self._is_given_away(found):
+            return False
+        # Without a capital: "he is polish" and "off to turkey", but not "to polish" or "a turkey".
+        cues = word_list("cues", "being" if sense.kind in _ADJECTIVES else "bare_place")
+        return capital or self.before(found.first) in cues or self._expects_place(found)
 
     def _expects_place(self, found: NameMatch) -> bool:
         before, after = self.before(found.first), self.after(found.last)
@@ -178,6 +229,11 @@ class Disambiguator:
         if after == "s":
             return self.after(found.last + 1) in word_list("cues", "owned_by_place")
         if after in word_list("cues", "cultural") or after in ("人", "料", "で", "の"):
+            return True
+        has_owner = before in word_list("cues", "determiners")
+        if has_owner and self._noun_after(found.last) in word_list("cues", "people"):
+            return True
+        if before == "from" and earlier in word_list("cues", "people"):
             return True
         if before in ("to", "from", "of", "for", "about"):
             return earlier in word_list("cues", "travel") or earlier in word_list(
@@ -194,7 +250,8 @@ class Disambiguator:
             return False
         if self.label:
             return len(found.key) >= 5
-        placed = self.before(found.first) in ("in", "di", "en") and self._expects_place(found)
+        prepositions = ("in", "di", "en", "em", *(("from", "to") if len(found.key) > 6 else ()))
+        placed = self.before(found.first) in prepositions and self._expects_place(found)
         titled = self.after(found.last) in ("province", "prefecture", "region", "county", "state")
         return titled or (placed and len(found.key) >= 4)
 
@@ -202,18 +259,30 @@ class Disambiguator:
         """Some language has a country called almost anything, so the text's language matters."""
         initial = self.words[found.first].text[0]
         own = self.language in sense.languages
+        written = self.words[found.last].end - self.words[found.first].start
+        if not own and found.senses[0].vetted:  # that sense speaks for it
+            return False
+        if sense.kind is Kind.STEM and not own and self._grammar and self._grammar.listed:
+            return False
         if initial.lower() == initial.upper():  # a script without capitals
-            return own or " " in found.key or len(found.key) >= 4 or "und" in sense.languages
+            return own or " " in found.key or len(found.key) >= (5 if self._grammar else 2)
         if sense.kind is Kind.STEM:
             return initial.isupper() and (own or (self.language != "en" and len(found.key) >= 6))
         if own:
-            return initial.isupper() or len(found.key) >= 6 or self._lower_after_first
+            if initial.isupper() or len(found.key) >= 5 or sense.kind in _ADJECTIVES:
+                return True
+            # A short stem opens many words.
+            is_whole = written == len(found.key)
+            return not self._capitalises and (is_whole or self._expects_place(found))
+        if sense.kind in _ADJECTIVES:  # too few words may have hidden the language
+            is_long = written >= 7 and len(found.key) >= (7 if self._grammar else 5)
+            return self.language != "en" and is_long and found.key not in word_list("generic")
         if found.key in word_list("generic") or self._name_goes_on(found):
             return False
         alone = len(self.words) == found.last - found.first + 1
         if self.language == "en":
             return initial.isupper() and len(found.key) >= 6 and self._expects_place(found)
-        widely_known = len(found.key) >= 6 or not found.key.isascii()
+        widely_known = written >= 6 or not (found.key.isascii() or self._grammar)
         return (initial.isupper() and (widely_known or alone)) or (alone and widely_known)
 
     def _is_language(self, found: NameMatch, sense: Sense) -> bool:
@@ -224,20 +293,30 @@ class Disambiguator:
             return True
         if self.text.endswith("ภาษา", 0, self.words[found.first].start):
             return True
+        if self._grammar and sense.kind in _ADJECTIVES:
+            return self._is_foreign_language(found, self._grammar.speech)
         if sense.kind is not Kind.LANGUAGE:
             return False
-        if not found.key.isascii():  # "in Chinese" and "into Chinese", in Arabic
-            return before == "الي" or self.words[found.first].key.startswith("ب")
         first, last = self._list_around(found)
         before, after = self.before(first), self.after(last)
         if after in word_list("language", "after") or (after in ("is", "was") and not before):
             return True
-        describes = after and after not in function_words("en") and not after.endswith("ly")
+        describes = self._noun_after(last) and (after == "family" or not after.endswith("ly"))
         if before in ("speak", "speaks", "spoke", "speaking", "into"):
             return after not in word_list("cues", "cultural")
         on_language = any(word.key in ("language", "languages") for word in self.words[:200])
         cued = before in word_list("language", "before") or (on_language and before != "the")
         return cued and not describes
+
+    def _is_foreign_language(self, found: NameMatch, speech: frozenset[str]) -> bool:
+        """It is in "auf Japanisch" and "на японском", but not in "auf japanischen Hochzeiten"."""
+        first, last = self._list_around(found)
+        if self.after(last) in speech - self._small_words:
+            return True
+        if any(sense.kind is Kind.LANGUAGE for sense in found.senses):
+            has_prefix = not self.words[found.first].key.startswith(found.key.partition(" ")[0])
+            return has_prefix or self.before(first) in speech  # "in" is a prefix in Arabic
+        return self.before(first) in speech and not self._noun_after(last)
 
     def _neighbour(self, index: int, step: int) -> NameMatch | None:
         """The name that a comma or a conjunction joins to the word at `index`."""
@@ -291,11 +370,14 @@ class Disambiguator:
         return next((sense for sense in senses if sense.code[:2] in countries), senses[0])
 
     def _is_namesake(self, first: int, plausible: dict[int, list[Sense]]) -> bool:
-        """Whether this is the Paris of "Paris, Texas"."""
+        """Whether this is the Paris of "Paris, Texas", or Spain's Cuenca in "Cuenca, Ecuador"."""
         city, last = plausible[first][0], self._starting_at[first].last
-        if city.kind is not Kind.CITY or last + 1 not in plausible or self._gap(last) != ",":
+        if last + 1 not in plausible or self._gap(last) != ",":
             return False
-        state = plausible[last + 1][-1]
-        in_list = self._neighbour(self._starting_at[last + 1].last, 1)
-        american = state.kind is Kind.NAME and state.code.startswith(("US-", "CA-"))
-        return american and state.code != city.code and not in_list
+        areas = [sense.code for sense in plausible[last + 1] if sense.kind is Kind.NAME]
+        if not areas or self._neighbour(self._starting_at[last + 1].last, 1):
+            return False
+        if city.kind is Kind.REGION:
+            return all(area[:2] != city.code[:2] for area in areas)
+        american = areas[-1].startswith(("US-", "CA-"))
+        return city.kind is Kind.CITY and american and areas[-1] != city.code

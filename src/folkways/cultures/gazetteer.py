@@ -1,17 +1,18 @@
 """A table of cultures and their names, and the places in a text that spell one of those names."""
 
-from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from enum import StrEnum
+from itertools import chain
 from typing import NamedTuple
 
 import regex
 
-from folkways.cultures.words import Word, word_list
+from folkways.cultures.grammar import UNLISTED, WordClass, grammar
+from folkways.cultures.words import Word
 
 _JOINER = regex.compile(r"[^\S\n]*+[-_‐‑–'’ʻʼ・·\u200c]?[^\S\n]*")
-_ARABIC = regex.compile(r"\p{Arabic}")
-_LONGEST_ENDING = 5
+_LONGEST_ENDING = 12
 
 
 class Kind(StrEnum):
@@ -23,16 +24,21 @@ class Kind(StrEnum):
     LANGUAGE = "l"  # a demonym that also names a language
     REGION = "r"  # one of ISO's thousands of subdivisions, which nobody has vetted
     FOREIGN = "f"  # a name in a language other than English
-    STEM = "s"  # a foreign name less its ending, for languages that inflect
+    STEM = "s"  # what may be a foreign name with an ending, in a language whose endings we lack
     PHRASE = "p"  # "French fries": no culture at all
 
 
 class Sense(NamedTuple):
-    """One thing that a name can mean. `languages` are those in which a foreign name means it."""
+    """One thing that a name can mean. `languages` are those in which it does, unless English."""
 
     code: str
     kind: Kind
     languages: tuple[str, ...] = ()
+
+    @property
+    def vetted(self) -> bool:
+        """Whether this is an English name from our own tables."""
+        return not self.languages and self.kind not in (Kind.REGION, Kind.PHRASE)
 
     def packed(self) -> str:
         return " ".join([self.code, self.kind, *self.languages])
@@ -53,13 +59,14 @@ class Entry(NamedTuple):
 class Gazetteer:
     """Cultures by code, and senses by the key of a name.
 
-    Both stay packed in strings until they are asked for, which makes loading several times faster.
+    Both stay packed in strings until they are asked for, so that loading takes no time to speak of.
+    `pages` hold the names, a page for each two letters that keys begin with.
     """
 
-    def __init__(self, entries: Mapping[str, str], names: Mapping[str, str]) -> None:
+    def __init__(self, entries: Mapping[str, str], pages: Mapping[str, str]) -> None:
         self.entries = entries
-        self.names = names
-        self._keys = sorted(names)
+        self.pages = pages
+        self._opened: dict[str, dict[str, str]] = {}
 
     def entry(self, code: str) -> Entry | None:
         packed = self.entries.get(code)
@@ -67,16 +74,41 @@ class Gazetteer:
 
     def senses(self, key: str) -> list[Sense]:
         """What a name can mean, the likeliest first."""
-        if (packed := self.names.get(key)) is None:
-            return []
-        rows = (sense.split(" ") for sense in packed.split(";"))
-        return [Sense(code, Kind(kind), tuple(languages)) for code, kind, *languages in rows]
+        return _unpacked(self.page(key).get(key, ""))
 
-    def continues(self, key: str) -> bool:
-        """Whether some longer name begins with these words."""
-        opening = key + " "
-        place = bisect_left(self._keys, opening)
-        return place < len(self._keys) and self._keys[place].startswith(opening)
+    def page(self, key: str) -> Mapping[str, str]:
+        """The packed senses of the names that begin as this one does.
+
+        The first words of a longer name are there too, followed by a space.
+        """
+        heading = _heading(key)
+        if (page := self._opened.get(heading)) is not None:
+            return page
+        if heading not in self.pages:
+            return {}
+        cells = iter(self.pages[heading].split("\t"))
+        return self._opened.setdefault(heading, dict(zip(cells, cells, strict=True)))
+
+
+def paged(names: Mapping[str, str]) -> dict[str, str]:
+    """A gazetteer's pages, from packed senses by key."""
+    pages: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, senses in names.items():
+        page = pages[_heading(key)]
+        page[key] = senses
+        page.update({key[: place + 1]: "" for place, letter in enumerate(key) if letter == " "})
+    return {heading: "\t".join(chain(*page.items())) for heading, page in pages.items()}
+
+
+def _heading(key: str) -> str:
+    return key[:2].rstrip()
+
+
+def _unpacked(packed: str) -> list[Sense]:
+    if not packed:
+        return []
+    rows = (sense.split(" ") for sense in packed.split(";"))
+    return [Sense(code, Kind(kind), tuple(languages)) for code, kind, *languages in rows]
 
 
 class NameMatch(NamedTuple):
@@ -93,18 +125,18 @@ def match_names(
     words: Sequence[Word],
     gazetteers: Sequence[Gazetteer],
     *,
-    inflected: bool,
+    language: str | None,
     ignored: Container[str] = (),
 ) -> Iterator[NameMatch]:
     """The longest name at each place, left to right. Of equals, the earlier gazetteer's wins.
 
-    `inflected` also tries each word without the affixes that other languages join to a name.
+    Unless the text's `language` is English, each word is also tried without its affixes.
     """
     first = 0
     while first < len(words):
         best = None
         for gazetteer in gazetteers:
-            for found in _names_from(first, text, words, gazetteer, inflected):
+            for found in _names_from(first, text, words, gazetteer, language):
                 if found.key not in ignored and (best is None or found.last > best.last):
                     best = found
         if best:
@@ -113,17 +145,19 @@ def match_names(
 
 
 def _names_from(
-    first: int, text: str, words: Sequence[Word], gazetteer: Gazetteer, inflected: bool
+    first: int, text: str, words: Sequence[Word], gazetteer: Gazetteer, language: str | None
 ) -> Iterator[NameMatch]:
-    openings = _without_prefix(words[first].key) if inflected else [words[first].key]
-    for key in openings:
-        last = first
+    for key in grammar(language).without_prefix(words[first].key):
+        last, page = first, gazetteer.page(key)
         while True:
-            if senses := gazetteer.senses(key):
-                yield NameMatch(first, last, key, senses)
-            elif inflected and (found := _without_ending(key, gazetteer)):
-                yield NameMatch(first, last, *found)
-            if last + 1 == len(words) or not gazetteer.continues(key):
+            name, senses = key, _unpacked(page.get(key, ""))
+            if language != "en" or not key.isascii():
+                for stem, sense in _without_ending(key, page):
+                    name = name if senses else stem
+                    senses.append(sense)
+            if senses:
+                yield NameMatch(first, last, name, senses)
+            if last + 1 == len(words) or f"{key} " not in page:
                 break
             if not _joined(text, words[last], words[last + 1]):
                 break
@@ -140,42 +174,20 @@ def _joined(text: str, word: Word, following: Word) -> bool:
     return gap == " " or bool(_JOINER.fullmatch(gap))
 
 
-def _without_prefix(key: str) -> list[str]:
-    """Arabic, Hebrew and Amharic join "in" and "and" to the next word."""
-    if key.isascii() or len(key) < 4:
-        return [key]
-    prefixes = word_list("affixes", "prefixes")
-    forms = [key, *(key[size:] for size in (1, 2) if key[:size] in prefixes)]
-    if key.startswith("لل"):  # the article loses its alif after "for"
-        forms.append(f"ا{key[1:]}")
-    return forms
-
-
-def _without_ending(key: str, gazetteer: Gazetteer) -> tuple[str, list[Sense]] | None:
-    if len(key.rpartition(" ")[2]) < 3:
-        return None
-    if _ARABIC.match(key):
-        return _arabic_demonym(key, gazetteer)
-    cased = key.upper() != key
-    for cut in range(len(key) - 1, max(len(key) - _LONGEST_ENDING, 2) - 1, -1):
-        stem, ending = key[:cut], key[cut:]
-        # A short stem opens many words. Without a capital to go by, it needs a known ending.
-        plausible = cut >= (4 if cased else 6) or ending in word_list("affixes", "endings")
-        if plausible and " " not in ending and (senses := gazetteer.senses(f"{stem}-")):
-            return stem, senses
-    return None
-
-
-def _arabic_demonym(key: str, gazetteer: Gazetteer) -> tuple[str, list[Sense]] | None:
-    """المصريون is built on مصر, الصيني on الصين, and السوري on سوريا."""
-    for ending in word_list("affixes", "arabic_demonym"):
-        plural = len(ending) > 2
-        if not key.endswith(ending) or not (plural or key.startswith("ال")):
+def _without_ending(key: str, page: Mapping[str, str]) -> Iterator[tuple[str, Sense]]:
+    """Each stem that the key begins with, in the languages where the rest is an ending."""
+    shortest = max(len(key) - _LONGEST_ENDING, key.rfind(" ") + 2, 2)
+    for cut in range(len(key), shortest - 1, -1):
+        if not (packed := page.get(key[:cut] + "-")):
             continue
-        stem = key.removesuffix(ending).removeprefix("ال")
-        for name in (stem, f"ال{stem}", f"{stem}ا", f"{stem}يا", f"ال{stem}يه"):
-            senses = [sense for sense in gazetteer.senses(name) if sense.kind is not Kind.PHRASE]
-            if senses and len(stem) >= 3 and (plural or name not in word_list("ordinary")):
-                kind = Kind.LANGUAGE if ending == "يه" else Kind.DEMONYM
-                return key, [Sense(senses[0].code, kind)]
-    return None
+        for sense in _unpacked(packed):
+            word_class: WordClass = "adjectives" if sense.kind is Kind.DEMONYM else "names"
+            languages = tuple(
+                language
+                for language in sense.languages
+                if grammar(UNLISTED if sense.kind is Kind.STEM else language).takes(
+                    key[cut:], word_class
+                )
+            )
+            if languages:
+                yield key[:cut], sense._replace(languages=languages)

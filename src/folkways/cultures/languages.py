@@ -1,11 +1,11 @@
 """Languages: their codes, names and scripts."""
 
-from collections import Counter
-from functools import cache
+from collections import defaultdict
+from functools import cache, lru_cache
 
 import regex
 
-from folkways.cultures.words import key_of
+from folkways.cultures.words import folded, key_of
 from folkways.errors import unknown_name
 from folkways.resources import toml_resource
 from folkways.text import normalised
@@ -13,6 +13,10 @@ from folkways.text import normalised
 _TAG = regex.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?", regex.I)
 _LETTER = regex.compile(r"\p{L}")
 _LATIN = regex.compile(r"\p{Latin}")
+_NOT_LATIN = regex.compile(r"(?V1)[\p{L}--\p{Latin}]+")
+_QUOTED = regex.compile(r"""["“„«「`][^"“”«»「」`]*["“”»」`]|(?<!\w)['‘][^'‘’]*['’](?!\w)""")
+_ENGLISH_ODDS = 1.3
+_LEAST_EVIDENCE = 0.55  # more than one word that four languages share
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _ASIDE = regex.compile(r"[(（\[【][^()（）\[\]【】]*[)）\]】]")
 _PLACEHOLDER = regex.compile(r"(?<!\p{Latin})(?:person ?)?[xyｘｙ](?!\p{Latin})", regex.I)
@@ -73,34 +77,63 @@ def in_script(text: str, language: str) -> bool:
 
 
 def guess_language(text: str, *, likely: str = "en") -> str:
-    """A cheap guess from the script and a few function words; `en` where they say nothing.
+    """A cheap guess from the script, the letters and common words; `en` where they say nothing.
 
     Of languages that the words fit equally well, English comes first, and then the `likely` one.
     """
     return evident_language(text, likely=likely) or "en"
 
 
+@lru_cache(maxsize=64)  # grounding asks several times of one message
+def _votes(text: str) -> dict[str, float]:
+    """The evidence for each language. A sign counts for less, the more languages share it."""
+    votes: dict[str, float] = defaultdict(float)
+    for place, word in enumerate(_WORD.findall(text)):
+        if len(word) == 1 and place and word.isupper() and word != "I":  # "plan B", "U.S."
+            continue
+        for code, weight in _signs(word.replace("İ", "i").lower(), word[0].isupper()):
+            votes[code] += weight
+    return votes
+
+
+@lru_cache(maxsize=50_000)
+def _signs(word: str, capitalised: bool) -> list[tuple[str, float]]:
+    if speakers := _languages_by_word().get(word):
+        return [(code, len(speakers) ** -0.5) for code in speakers]
+    if capitalised and _LATIN.match(word):  # a name keeps its spelling in any language
+        return []
+    signs = (codes for spelling, codes in _spellings(word.isascii()) if spelling.search(word))
+    return [(code, 0.6 * len(codes) ** -0.5) for codes in signs for code in codes]
+
+
 def evident_language(text: str, *, likely: str = "en") -> str | None:
-    """The language that the script or the function words point to, if they point to one."""
-    text = text[:1000]
-    speakers = _languages_by_function_word()
-    votes = Counter(code for word in _WORD.findall(text.lower()) for code in speakers.get(word, ()))
-    if not text.isascii():
-        letters = _LETTER.findall(text)
-        other = [letter for letter in letters if not _LATIN.match(letter)]
-        is_term = len(other) <= _LONGEST_TERM and max(votes.values(), default=0) > 1
-        if other and not is_term and 2 * _weight(other) >= _weight(letters):
-            written = "".join(other).lower()
-            return next((code for script, code in _scripts() if script.search(written)), None)
-    if not votes:
+    """The language that the script or the words point to, if they point to one."""
+    text = normalised("NFC", text[:1000])
+    # What is quoted is often in another language than the question about it.
+    unquoted = _QUOTED.sub(" ", text)
+    if unquoted != text and max(_votes(unquoted).values(), default=0) >= 1:
+        text = unquoted
+    votes = _votes(text)
+    if not text.isascii() and (other := "".join(_NOT_LATIN.findall(text))):
+        is_term = len(other) <= _LONGEST_TERM and votes.get("en", 0) > 1
+        if not is_term and 2 * _weight([*other]) >= _weight(_LETTER.findall(text)):
+            codes = next((codes for script, codes in _scripts() if script.search(other)), [])
+            return max(codes, key=lambda code: (votes.get(code, 0), code == likely), default=None)
+    voted = [code for code in ("en", likely, *_table("function_words")) if code in votes]
+    if not (best := max(voted, key=votes.__getitem__, default=None)):
         return None
-    return max(["en", likely, *_table("function_words")], key=votes.__getitem__)
+    if best in ("en", likely):
+        return best
+    # An English message may hold a foreign phrase, and far more messages are English.
+    if votes[best] <= _ENGLISH_ODDS * votes.get("en", 0):
+        return "en"
+    return best if votes[best] >= _LEAST_EVIDENCE else None
 
 
 @cache
 def function_words(language: str) -> frozenset[str]:
-    """The language's commonest small words, such as "the", if we list any."""
-    return frozenset(_table("function_words").get(language, "").split())
+    """The keys of the language's commonest small words, such as "the", if we list any."""
+    return frozenset(folded(_table("function_words").get(language, "")).split())
 
 
 def _weight(letters: list[str]) -> int:
@@ -178,14 +211,28 @@ def _codes_by_own_name() -> dict[str, str]:
 
 
 @cache
-def _scripts() -> list[tuple["regex.Pattern[str]", str]]:
-    return [(regex.compile(script), code) for script, code in _table("scripts").items()]
+def _scripts() -> list[tuple["regex.Pattern[str]", list[str]]]:
+    return [(regex.compile(script), codes.split()) for script, codes in _table("scripts").items()]
 
 
 @cache
-def _languages_by_function_word() -> dict[str, list[str]]:
+def _spellings(plain: bool) -> list[tuple["regex.Pattern[str]", list[str]]]:
+    """Letters and endings, with the languages that use them. `plain` keeps to those in ASCII."""
+    listed = _table("spellings").items()
+    return [
+        (regex.compile(sign), codes.split())
+        for sign, codes in listed
+        if sign.isascii() or not plain
+    ]
+
+
+@cache
+def _languages_by_word() -> dict[str, list[str]]:
     speakers: dict[str, list[str]] = {}
-    for code in _table("function_words"):
-        for word in function_words(code):
+    for code, words in _table("function_words").items():
+        words += f" {_table('common_words').get(code, '')}"
+        if code != "vi" and _LATIN.match(words):  # people leave accents out
+            words += f" {folded(words)}"
+        for word in set(words.split()):
             speakers.setdefault(word, []).append(code)
     return speakers

@@ -193,7 +193,7 @@ class Cultures:
         senses = [sense for gazetteer in self._gazetteers for sense in gazetteer.senses(key)]
         if not senses or not senses[0].code:
             return None
-        if senses[0].kind in (Kind.FOREIGN, Kind.REGION) and (coded := self._with_code(key)):
+        if not senses[0].vetted and (coded := self._with_code(key)):
             return coded
         local = (sense for sense in senses if sense.code.startswith(f"{within}-"))
         return self._culture(next(local, senses[0]).code)

@@ -2,26 +2,31 @@
 
 import csv
 import gettext
-import pickle
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from pathlib import Path
-from typing import Any
 
 import pycountry
 import regex
-from babel import Locale, UnknownLocaleError, localedata
+from babel import Locale, UnknownLocaleError
 from babel.core import get_global
 
-from folkways.cultures.gazetteer import Entry, Gazetteer, Kind, Sense
+from folkways.cultures.foreign import (
+    ForeignName,
+    from_babel,
+    from_iso,
+    from_our_list,
+    without_asides,
+)
+from folkways.cultures.gazetteer import Entry, Gazetteer, Kind, Sense, paged
+from folkways.cultures.grammar import UNLISTED, grammar
+from folkways.cultures.languages import guess_language, in_script
 from folkways.cultures.words import items, key_of, word_list
 from folkways.resources import resource
 
-_ASIDE = regex.compile(r"\s*[(\[（].*?[)\]）]")
 _ACCENTED = regex.compile(r"(?V1)[\p{Latin}--\p{ASCII}]")
-_ALPHABETIC = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Greek}\p{Armenian}\p{Georgian} ]+")
-_INFLECTED = regex.compile(r"(?:[aeiouyаяеиыоьіαηοა]|ος|ი|\p{M})$")
+_INFLECT_PLACES = ("az", "cs", "de", "et", "eu", "fi", "hr", "hu", "pl", "sk", "sl", "tr")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _UNIT = regex.compile(r" (?:Sheng|Shi|Zizhiqu|oblast'?|län|kraj|Region|Province|County)$")
 
 
@@ -35,7 +40,7 @@ def build_gazetteer() -> Gazetteer:
     builder.add_subdivisions()
     for phrase in word_list("phrases"):
         for key in (phrase, f"{phrase}s"):
-            builder.senses[key] = {"": Sense("", Kind.PHRASE)}
+            builder.senses[key] = {("", ""): Sense("", Kind.PHRASE)}
     return builder.packed()
 
 
@@ -88,14 +93,16 @@ class _GazetteerBuilder:
 
     def __init__(self) -> None:
         self.entries: dict[str, Entry] = {}
-        self.senses: dict[str, dict[str, Sense]] = defaultdict(dict)
+        # A key has one English sense for a code, and one foreign sense of each kind.
+        self.senses: dict[str, dict[tuple[str, str], Sense]] = defaultdict(dict)
+        self.demonyms: dict[str, str] = {}  # the keys of countries' demonyms, with their codes
         self.places: dict[str, str] = {}  # the keys of vetted regions and cities, with their codes
 
     def add(self, name: str, code: str, kind: Kind) -> None:
         # Some datasets have lost their accented letters: "M ori".
         damaged = _ACCENTED.sub(" ", name) if regex.match(r"[A-Z].*[a-z]$", name) else name
         for key in {key_of(name), key_of(damaged)} - {""}:
-            self.senses[key].setdefault(code, Sense(code, kind))
+            self.senses[key].setdefault((code, ""), Sense(code, kind))
 
     def add_countries(self) -> None:
         english = Locale("en").territories
@@ -121,6 +128,8 @@ class _GazetteerBuilder:
             if code.isupper() or name not in demonyms:
                 self.add(name, code, Kind.NAME)
             for demonym in demonyms:
+                if len(code) == 2 or demonym == "English":
+                    self.demonyms.setdefault(key_of(demonym), code)
                 self.add(
                     demonym, code, Kind.LANGUAGE if key_of(demonym) in languages else Kind.DEMONYM
                 )
@@ -154,45 +163,43 @@ class _GazetteerBuilder:
                         self.add(name, code, Kind.DEMONYM)
 
     def add_foreign_names(self) -> None:
-        found: dict[tuple[Kind, str, str], set[str]] = defaultdict(set)
-        for language, name, code in self._foreign_names():
-            key = key_of(_ASIDE.sub("", name))
-            if len(key) < (4 if key.isascii() else 2):
+        found: dict[tuple[str, str, Kind], set[str]] = defaultdict(set)
+        for name in self._foreign_names():
+            if len(name.key) < (3 if name.key.isascii() else 2):
                 continue
-            if key not in self.senses:
-                found[Kind.FOREIGN, key, code].add(language)
-            stem = _INFLECTED.sub("", key)
-            if len(stem) >= 4 or not _ALPHABETIC.fullmatch(stem):
-                found[Kind.STEM, f"{stem}-", code].add(language)
-        # Where languages disagree over a name, the majority comes first.
-        for (kind, key, code), languages in sorted(found.items(), key=lambda row: -len(row[1])):
-            self.senses[key][code] = Sense(code, kind, tuple(sorted(languages)))
+            for key, kind in _forms(name):
+                # Our own name for one place is never another's: "Granada" is not Grenada.
+                if key not in self.senses or (name.code, "") in self.senses[key]:
+                    found[key, name.code, kind].add(name.language)
+        for (key, code, kind), language in self._stems_of_places():
+            found[key, code, kind].add(language)
+        # Where sources disagree over a name, our list comes first, and then the majority.
+        ours = {(name.key, name.code) for name in from_our_list()}
+        for key, code, kind in sorted(
+            found, key=lambda row: ((row[0].rstrip("-"), row[1]) not in ours, -len(found[row]), row)
+        ):
+            self.senses[key][code, kind] = Sense(code, kind, tuple(sorted(found[key, code, kind])))
 
-    def _foreign_names(self) -> Iterator[tuple[str, str, str]]:
+    def _foreign_names(self) -> Iterator[ForeignName]:
         areas = {row["area"]: row["code"] for row in rows("peoples")}
-        codes = {code: code for code in self.entries} | areas
-        cities = {
-            zone: code
-            for zone in get_global("zone_territories")
-            if (code := self.places.get(key_of(zone.rpartition("/")[2])))
-        }
-        for locale in sorted(localedata.locale_identifiers()):
-            language, _, variant = locale.partition("_")
-            if language in ("en", "root") or (
-                variant and not regex.match(r"[A-Z][a-z]+$", variant)
-            ):
-                continue
-            data = _locale_data(locale)
-            for territory, name in data.get("territories", {}).items():
-                if territory in codes:
-                    yield language, name, codes[territory]
-            for zone, names in data.get("time_zones", {}).items():
-                if zone in cities and "city" in names:
-                    yield language, names["city"], cities[zone]
+        territories = {code: code for code in self.entries} | areas
+        yield from from_babel(territories, self.places, self.demonyms)
+        ours = (region for region in pycountry.subdivisions if region.code in self.entries)
+        yield from from_iso({region.code: region.name for region in ours})
+        yield from from_our_list()
         for row in rows("countries") + rows("regions"):  # so that these inflect too
-            for alias in items(row["aliases"]):
-                if not _ALPHABETIC.fullmatch(alias) or regex.match(r"\p{Cyrillic}", alias):
-                    yield "und", alias, row["code"]
+            for name in items(f"{row['aliases']},{row['cities']}"):
+                if not in_script(name, "en"):
+                    yield ForeignName(key_of(name), row["code"], Kind.FOREIGN, guess_language(name))
+
+    def _stems_of_places(self) -> Iterator[tuple[tuple[str, str, Kind], str]]:
+        """A city that keeps its English name still takes the language's endings: "w Berlinie"."""
+        doubtful = word_list("ordinary") | word_list("personal")
+        for place, code in self.places.items():
+            if len(place) >= 5 and place.isascii() and place not in doubtful:
+                for language in _INFLECT_PLACES:
+                    for stem in grammar(language).stems(place, "names"):
+                        yield (f"{stem}-", code, Kind.FOREIGN), language
 
     def add_subdivisions(self) -> None:
         english = gettext.translation("iso3166-2", pycountry.LOCALES_DIR, ["en"], fallback=True)
@@ -202,7 +209,7 @@ class _GazetteerBuilder:
             self.entries.setdefault(region.code, Entry(names[0], region.country_code))
             for key in map(key_of, names):
                 if len(key) > 2 and not word_list("generic").issuperset(key.split()):
-                    self.senses[key].setdefault(region.code, Sense(region.code, Kind.REGION))
+                    self.senses[key].setdefault((region.code, ""), Sense(region.code, Kind.REGION))
 
     def packed(self) -> Gazetteer:
         entries = {code: entry.packed() for code, entry in self.entries.items()}
@@ -210,16 +217,30 @@ class _GazetteerBuilder:
             key: ";".join(sense.packed() for sense in senses.values())
             for key, senses in sorted(self.senses.items())
         }
-        return Gazetteer(entries, names)
+        return Gazetteer(entries, paged(names))
+
+
+def _forms(name: ForeignName) -> Iterator[tuple[str, Kind]]:
+    """The keys to file a name under. That of a stem ends in a hyphen."""
+    rules = grammar(name.language)
+    if name.kind is Kind.FOREIGN:
+        if len(name.key) > 3 or rules.listed or not name.key.isascii():
+            yield name.key, Kind.FOREIGN
+        if rules.listed:
+            yield from ((f"{stem}-", Kind.FOREIGN) for stem in rules.stems(name.key, "names"))
+        elif not _UNSPACED.search(name.key):
+            stem = min(grammar(UNLISTED).stems(name.key, "names"), key=len)
+            if len(stem) >= (4 if stem.upper() != stem else 6):
+                yield f"{stem}-", Kind.STEM
+        return
+    stems = {stem for stem in rules.stems(name.key, "adjectives") if len(stem) >= 3}
+    yield from ((f"{stem}-", Kind.DEMONYM) for stem in stems)
+    # "Japanisch" may be the nationality or the language, but "Japonca" is only the language.
+    endings = [name.key.removeprefix(stem) for stem in stems if name.key.startswith(stem)]
+    if name.kind is Kind.LANGUAGE and any(rules.takes(end, "adjectives") for end in endings):
+        yield name.key, Kind.LANGUAGE
 
 
 def _plain(name: str) -> str:
     """A subdivision's name without ISO's notes: "Madrid, Comunidad de" is Madrid."""
-    return str(_UNIT.sub("", _ASIDE.sub("", name).partition(",")[0]).strip(" †*"))
-
-
-def _locale_data(locale: str) -> dict[str, Any]:
-    """Babel's own file. `localedata.load` would keep all of some 400 in memory for good."""
-    with Path(localedata.resolve_locale_filename(locale)).open("rb") as file:
-        data: dict[str, Any] = pickle.load(file)
-    return data
+    return str(_UNIT.sub("", without_asides(name).partition(",")[0]).strip(" †*"))

@@ -52,8 +52,13 @@ def slug(name: str) -> str:
 @lru_cache(maxsize=50_000)
 def _word_key(word: str) -> str:
     """Stored slugs are made of these keys, so any change here changes a culture's code."""
-    key = without_accents(word.casefold()).translate(_LETTERS)
+    key = folded(word)
     return _SHORT_FORMS.get(key, key)
+
+
+def folded(text: str) -> str:
+    """The text in the letters that keys are made of."""
+    return without_accents(text.casefold()).translate(_LETTERS)
 
 
 def items(listing: str) -> list[str]:
