@@ -11,7 +11,6 @@ from folkways.cultures.grammar import grammar
 from folkways.cultures.languages import evident_language, function_words
 from folkways.cultures.words import split, word_list
 
-_CONJUNCTIONS = frozenset({"and", "or", "vs", "versus"})
 _REACH = 20  # words either side
 _ADJECTIVES = (Kind.DEMONYM, Kind.LANGUAGE)
 
@@ -130,7 +129,7 @@ class Disambiguator:
             return False
         if found.key in word_list("abbreviations"):
             return self._is_abbreviation(found)
-        if found.first == 0 and found.last == len(self.words) - 1 and sense.vetted:
+        if sense.vetted and self._stands_alone(found, sense):
             return True
         if self._is_language(found, sense):
             return False
@@ -141,7 +140,8 @@ class Disambiguator:
         if self.label and self._is_capitalised(found):
             return found.key != "western" or found.last + 1 not in self._starting_at
         if self._is_local_word(found, sense):
-            return self._stands_out(found) or self._expects_place(found)
+            is_placed = self.before(found.first) in grammar(self.language).towards
+            return is_placed or self._stands_out(found) or self._expects_place(found)
         if found.key in word_list("personal"):
             return self._is_place(found, sense) and not (
                 self._name_goes_on(found) or self._is_given_away(found)
@@ -149,6 +149,12 @@ class Disambiguator:
         if found.key in word_list("ordinary") and self.language not in sense.languages:
             return self._is_proper_noun(found, sense)
         return True
+
+    def _stands_alone(self, found: NameMatch, sense: Sense) -> bool:
+        """Whether the text is only the name, or asks the last question again: "and chile?"."""
+        if found.last < len(self.words) - 1 or (found.first and sense.kind is not Kind.NAME):
+            return False
+        return all(word.key in word_list("cues", "again") for word in self.words[: found.first])
 
     def _is_local_word(self, found: NameMatch, sense: Sense) -> bool:
         """Whether this may be a common word of the text's language, as "finns" is of Swedish."""
@@ -165,7 +171,7 @@ class Disambiguator:
             return False
         if sense.kind in _ADJECTIVES:
             return len(found.key) <= 6 or not self._is_capitalised(found)
-        return not self._is_capitalised(found) and (len(found.key) <= 4 or self._capitalises)
+        return not self._is_capitalised(found) and (len(found.key) <= 6 or self._capitalises)
 
     def _stands_out(self, found: NameMatch) -> bool:
         """Whether it is written as only a name is. German gives every noun a capital."""
@@ -273,7 +279,9 @@ class Disambiguator:
                 return True
             # A short stem opens many words.
             is_whole = written == len(found.key)
-            return not self._capitalises and (is_whole or self._expects_place(found))
+            return not self._capitalises and (
+                is_whole or self.before(found.first) in self._small_words
+            )
         if sense.kind in _ADJECTIVES:  # too few words may have hidden the language
             is_long = written >= 7 and len(found.key) >= (7 if self._grammar else 5)
             return self.language != "en" and is_long and found.key not in word_list("generic")
@@ -324,7 +332,7 @@ class Disambiguator:
         beside = index + step
         if not 0 <= beside < len(self.words):
             return None
-        if self.words[beside].key in _CONJUNCTIONS:
+        if self.words[beside].key in word_list("cues", "conjunctions"):
             return names.get(beside + step)
         return names.get(beside) if self._gap(min(index, beside)) in (",", "/") else None
 
@@ -349,7 +357,9 @@ class Disambiguator:
             return []
         countries = {sense.code[:2] for sense in places}
         # "In Japan, Jordan bows": a comma alone supports only a part of the same country.
-        listed = bool(_CONJUNCTIONS & {self.before(found.first), self.after(found.last)})
+        listed = bool(
+            word_list("cues", "conjunctions") & {self.before(found.first), self.after(found.last)}
+        )
         listed = listed or all(sides)
         return [
             sense

@@ -19,9 +19,9 @@ class Morphology:
     def __init__(self, language: str | None) -> None:
         self._table = toml_resource("cultures/grammar.toml").get(language or "", {})
         self.listed = bool(self._table)
-        self.ordinary, self.prefixes, self.speech = (
+        self.ordinary, self.prefixes, self.speech, self.towards = (
             frozenset(map(key_of, items(self._table.get(name, ""))))
-            for name in ("ordinary", "prefixes", "speech")
+            for name in ("ordinary", "prefixes", "speech", "towards")
         )
         self._endings: dict[WordClass, regex.Pattern[str]] = {}
 

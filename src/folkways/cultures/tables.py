@@ -196,7 +196,7 @@ class _GazetteerBuilder:
         """A city that keeps its English name still takes the language's endings: "w Berlinie"."""
         doubtful = word_list("ordinary") | word_list("personal")
         for place, code in self.places.items():
-            if len(place) >= 5 and place.isascii() and place not in doubtful:
+            if len(place) >= 6 and place.isascii() and place not in doubtful:
                 for language in _INFLECT_PLACES:
                     for stem in grammar(language).stems(place, "names"):
                         yield (f"{stem}-", code, Kind.FOREIGN), language
@@ -234,6 +234,8 @@ def _forms(name: ForeignName) -> Iterator[tuple[str, Kind]]:
                 yield f"{stem}-", Kind.STEM
         return
     stems = {stem for stem in rules.stems(name.key, "adjectives") if len(stem) >= 3}
+    if name.kind is Kind.DEMONYM:  # a word for a person may be its own stem: "Inder"
+        stems = stems or {name.key}
     yield from ((f"{stem}-", Kind.DEMONYM) for stem in stems)
     # "Japanisch" may be the nationality or the language, but "Japonca" is only the language.
     endings = [name.key.removeprefix(stem) for stem in stems if name.key.startswith(stem)]
