@@ -85,6 +85,7 @@ def test_in_script(text, language, expected):
         ("What does 'no hay de qué, que le vaya muy bien' mean?", "en"),
         ("what is お歳暮", "en"),
         ("I'd", "en"),
+        ("a shirt, size l", "en"),
         ("k thx", "en"),
         ("kimchi", "en"),
         ("", "en"),

@@ -99,7 +99,8 @@ def _votes(text: str) -> dict[str, float]:
 @lru_cache(maxsize=50_000)
 def _signs(word: str, capitalised: bool) -> list[tuple[str, float]]:
     if speakers := _languages_by_word().get(word):
-        return [(code, len(speakers) ** -0.5) for code in speakers]
+        weight = 1 if len(word) > 1 else 0.5  # a letter may be only that: "size l"
+        return [(code, weight * len(speakers) ** -0.5) for code in speakers]
     if capitalised and _LATIN.match(word):  # a name keeps its spelling in any language
         return []
     signs = (codes for spelling, codes in _spellings(word.isascii()) if spelling.search(word))
