@@ -301,8 +301,9 @@ class Disambiguator:
             return True
         if self.text.endswith("ภาษา", 0, self.words[found.first].start):
             return True
-        if self._grammar and sense.kind in _ADJECTIVES:
-            return self._is_foreign_language(found, self._grammar.speech)
+        if (self._grammar or sense.languages) and sense.kind in _ADJECTIVES:
+            rules = [self._grammar] if self._grammar else map(grammar, sense.languages)
+            return self._is_foreign_language(found, {cue for own in rules for cue in own.speech})
         if sense.kind is not Kind.LANGUAGE:
             return False
         first, last = self._list_around(found)
@@ -316,7 +317,7 @@ class Disambiguator:
         cued = before in word_list("language", "before") or (on_language and before != "the")
         return cued and not describes
 
-    def _is_foreign_language(self, found: NameMatch, speech: frozenset[str]) -> bool:
+    def _is_foreign_language(self, found: NameMatch, speech: set[str]) -> bool:
         """It is in "auf Japanisch" and "на японском", but not in "auf japanischen Hochzeiten"."""
         first, last = self._list_around(found)
         if self.after(last) in speech - self._small_words:
