@@ -119,9 +119,9 @@ class Grounder:
             return Trace(strategy=strategy.label, cultures=question.cultures)
         trace = Trace(strategy=strategy.label, cultures=self._cultures(question))
         if strategy.abstains and not trace.cultures:
-            return replace(trace, notes=(NO_CULTURE,))
+            return replace(trace, abstained="no culture", notes=(NO_CULTURE,))
         if strategy.screened and self.policy.asks_origin(clipped(question.text), question.options):
-            return replace(trace, notes=(ASKS_ORIGIN,))
+            return replace(trace, abstained="asks origin", notes=(ASKS_ORIGIN,))
         trace = replace(trace, web=strategy.web_native)
         if not strategy.retriever:
             return trace

@@ -33,6 +33,10 @@ from folkways.progress import OnProgress
 log = logging.getLogger(__name__)
 
 LONGEST_QUESTION = 10_000  # characters
+NO_TEXT = "The last user turn has no text, so nothing was added."
+
+Asked = tuple[Question, Conversation | None] | tuple[None, Conversation]
+"""A question and the conversation that it ends, if any; or a conversation that asks nothing."""
 
 
 class Pipeline:
@@ -83,7 +87,7 @@ class Pipeline:
 
     def prepare(
         self,
-        questions: Iterable[Question],
+        questions: Iterable[Question | Sequence[Any]],
         strategy: Strategy | str,
         caller: Caller | None = None,
         *,
@@ -92,14 +96,19 @@ class Pipeline:
     ) -> Iterator[Trace]:
         """The evidence and the prompt for each question in order, as a benchmark needs them.
 
+        A list of messages in place of a question is treated as `ground` treats it.
+
         The documents that it may search are embedded first, web results are kept for its replay,
         and an outage of the engine or the embedder stops it. A document that `admits` turns away
         is treated as if it did not exist.
         """
         grounder = self._grounder(strategy, caller, measuring=True, admits=admits)
-        questions, ahead = tee(questions)
-        grounder.index_for(ahead, on_embedding)
-        return grounder.traces(questions)
+        asked, ahead = tee(
+            (one, None) if isinstance(one, Question) else self._asked_in(Conversation(one))
+            for one in questions
+        )
+        grounder.index_for((question for question, _ in ahead if question), on_embedding)
+        return _traces(grounder, asked)
 
     def definition(self, strategy: Strategy) -> dict[str, Any]:
         """What a strategy stands for here, as plain data: its settings and its search engine."""
@@ -124,21 +133,8 @@ class Pipeline:
         if context is not None:
             context -= estimate_tokens(conversation.text) - estimate_tokens(conversation.last_turn)
         grounder = self._grounder(strategy, caller, context=context)
-        if not conversation.last_turn.strip():
-            note = "The last user turn has no text, so nothing was added."
-            label = grounder.strategy.label
-            return Trace(strategy=label, messages=conversation.copy(), notes=(note,))
-
-        question = conversation.question(self.kb, self._given(culture))
-        if not cite:
-            question = replace(question, prompt=conversation.last_turn)
-        (trace,) = grounder.traces(iter([question]))
-
-        def rewrite(text: str) -> str:
-            own_prompt = None if question.prompt is None else text
-            return grounder.prompt(replace(question, text=text, prompt=own_prompt), trace)
-
-        return replace(trace, messages=conversation.rewritten(rewrite))
+        (trace,) = _traces(grounder, [self._asked_in(conversation, culture, cite=cite)])
+        return trace
 
     def ask(
         self,
@@ -245,8 +241,40 @@ class Pipeline:
             admits=admits,
         )
 
+    def _asked_in(
+        self, conversation: Conversation, culture: Culture | str | None = None, *, cite: bool = True
+    ) -> Asked:
+        if not conversation.last_turn.strip():
+            return None, conversation
+        question = conversation.question(self.kb, self._given(culture))
+        return question if cite else replace(question, prompt=conversation.last_turn), conversation
+
     def _given(self, culture: Culture | str | None) -> tuple[Culture, ...]:
         return () if culture is None else (self.kb.require_culture(culture),)
+
+
+def _traces(grounder: Grounder, asked: Iterable[Asked]) -> Iterator[Trace]:
+    """The grounder gets the questions as one stream, so that it can batch its parts' calls."""
+    asked, ahead = tee(asked)
+    traces = grounder.traces(question for question, _ in ahead if question)
+    for question, conversation in asked:
+        if conversation is None:
+            yield next(traces)
+        elif question is None:
+            label = grounder.strategy.label
+            yield Trace(strategy=label, messages=conversation.copy(), notes=(NO_TEXT,))
+        else:
+            yield _put_back(next(traces), question, conversation, grounder)
+
+
+def _put_back(
+    trace: Trace, question: Question, conversation: Conversation, grounder: Grounder
+) -> Trace:
+    def rewrite(text: str) -> str:
+        own_prompt = None if question.prompt is None else text
+        return grounder.prompt(replace(question, text=text, prompt=own_prompt), trace)
+
+    return replace(trace, messages=conversation.rewritten(rewrite))
 
 
 def _check_length(text: str, caller: Caller | None = None) -> None:

@@ -10,6 +10,7 @@ from folkways.models.chat import Request
 from folkways.models.limits import Usage
 
 Reason = Literal["stereotype", "weak", "duplicate", "budget", "surplus", "irrelevant", "unchecked"]
+Abstention = Literal["", "no culture", "not about customs", "asks origin"]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Trace:
     retrieved: list[Hit] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     evidence: list[Hit] = field(default_factory=list)
+    abstained: Abstention = ""
+    """Why no evidence was sought, if the strategy chose to seek none."""
     notes: tuple[str, ...] = ()
     """What else a reader should know, such as why nothing was added."""
     messages: list[Any] = field(default_factory=list)
