@@ -166,7 +166,7 @@ class Workspace:
         """Evaluation runs: list, load and rescore them."""
         from folkways.evaluation.runs import Runs
 
-        parts = self.db, self.pipeline, self.kb, self.graphs, self.cultures
+        parts = self.db, self.pipeline, self.kb, self.policy, self.graphs, self.cultures
         return self._part(Runs, *parts, self.caller)
 
     @property
@@ -524,7 +524,7 @@ class Workspace:
         *,
         data: Path | str | None = None,
         models: "Models" = (),
-        strategies: "Strategies" = ("vanilla", "auto"),
+        strategies: "Strategies | None" = None,
         split: Literal["dev", "test"] | None = None,
         limit: int | None = None,
         seed: int = 0,

@@ -38,8 +38,8 @@ def run_benchmark(
         str,
         typer.Argument(
             help="blend, blend-short, normad, stereotypes, indoculture, arabculture, stories, "
-            "graphs, mcq or a plug-in's, with any settings after a colon; or an experiment's .toml "
-            "file."
+            "graphs, chats, mcq or a plug-in's, with any settings after a colon; or an "
+            "experiment's .toml file."
         ),
     ],
     data: Annotated[
@@ -48,17 +48,24 @@ def run_benchmark(
     ] = None,
     models: Annotated[
         list[str] | None,
-        typer.Option("--model", "-m", help="Repeatable. Default: `model` in folkways.toml."),
+        typer.Option(
+            "--model", "-m", help="Repeatable. Default: `model` in folkways.toml; for chats, none."
+        ),
     ] = None,
     strategies: Annotated[
         list[str] | None,
-        typer.Option("--strategy", "-s", help="Repeatable. Default: vanilla and auto."),
+        typer.Option(
+            "--strategy", "-s", help="Repeatable. Default: vanilla and auto; with no model, auto."
+        ),
     ] = None,
     limit: Annotated[
         int | None, typer.Option(min=1, help="Ask only a seeded, stratified sample of this size.")
     ] = None,
     split: Annotated[
-        str | None, typer.Option(metavar="dev|test", help="A third to tune on, or the rest.")
+        str | None,
+        typer.Option(
+            metavar="dev|test", help="A third to tune on, or the rest. For chats, which set."
+        ),
     ] = None,
     seed: Annotated[int | None, typer.Option(help="For samples and shuffles. Default: 0.")] = None,
     shuffle: Annotated[bool, typer.Option("--shuffle", help="Shuffle the options.")] = False,
@@ -195,7 +202,8 @@ def _as_json(ws: "Workspace", run: "Run") -> dict[str, Any]:
 
 
 def _require_replies(run: "Run") -> None:
-    if all(result.counts["failed"] == result.n for result in run.results):
+    asked = [result for result in run.results if result.asked]
+    if asked and all(result.counts["failed"] == result.asked for result in asked):
         raise ModelError(f"Every call of run {run.id} failed, so it measured nothing.")
 
 

@@ -1,6 +1,7 @@
 """What a benchmark makes its items from."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -74,9 +75,10 @@ class Dataset:
     def place(self, label: str) -> tuple[str, tuple[Culture, ...]]:
         """The name to report, and the culture to retrieve for, from a file's spelling of one."""
         if label not in self._places:
-            found = tuple(self.cultures.label(label)) if label else ()
+            coded = self._coded(label)
+            found = coded or (tuple(self.cultures.label(label)) if label else ())
             self._places[label] = (", ".join(one.name for one in found) or "Unstated", found)
-            if label and not self.cultures.resolve(label):
+            if label and not coded and not self.cultures.resolve(label):
                 self.remarks.add("Unknown cultures, kept under their own names", label)
         return self._places[label]
 
@@ -101,6 +103,11 @@ class Dataset:
                 raise InputError(f"No question falls in the {self.split} split. Remove --split.")
         chosen = in_sample_order(chosen, self.seed)[: self.limit]
         return [item.shuffled(self.seed) for item in chosen] if self.shuffle else chosen
+
+    def _coded(self, label: str) -> tuple[Culture, ...]:
+        """The cultures of a list of codes, such as "JP KR"."""
+        listed = [self.cultures.get(code) for code in re.split(r"[\s,;+]+", label.upper())]
+        return tuple(dict.fromkeys(filter(None, listed))) if listed[1:] and all(listed) else ()
 
     def _with_defaults(self, item: Item) -> Item:
         if item.cultures is None:

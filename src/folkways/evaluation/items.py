@@ -8,6 +8,7 @@ from typing import Any
 
 from folkways.cultures import Culture
 from folkways.errors import InputError
+from folkways.evaluation.patterns import fault_of
 from folkways.evaluation.records import Record
 from folkways.grounding.question import Question
 from folkways.resources import fill
@@ -24,8 +25,12 @@ class Item:
     id: str
     question: str
     """What is asked, and what is searched for."""
+    messages: tuple[Mapping[str, Any], ...] = ()
+    """A conversation that ends in the question. The pipeline is then given this and no more."""
     culture: str = ""
     """What results are grouped by."""
+    form: str = ""
+    """What else they are grouped by, such as "follow-up"."""
     language: str = "en"
     options: Mapping[str, str] = field(default_factory=dict)
     """Label to text."""
@@ -33,10 +38,15 @@ class Item:
     """The right option's label."""
     references: tuple[str, ...] = ()
     """The right texts, for a question without options."""
+    expect: str = ""
+    """A regular expression that finds the key fact in a right reply, or in good evidence."""
+    evidence_only: bool = False
+    """Whether no model is asked, as its reply could not be scored."""
     question_id: str = ""
     """Items that share it are variants of one question. By default, `id`."""
     cultures: tuple[Culture, ...] | None = None
-    """What retrieval is told: by default `culture`. Empty if that would give the answer away."""
+    """What retrieval is told: by default `culture`. Empty if that would give the answer away.
+    Of `messages` it is told nothing."""
     layout: str = ""
     """The prompt, from `lay_out`. By default, the question and its options."""
     option_line: str = "{label}. {text}"
@@ -71,6 +81,8 @@ class Item:
             return f"the answer {self.answer!r} is no option's label. A text goes in references"
         if isinstance(self.references, str):
             return "references must be a tuple of texts"
+        if self.expect and (fault := fault_of(self.expect)):
+            return f"the pattern {fault}"
         return None
 
     @property
@@ -79,6 +91,11 @@ class Item:
             label: self.continuation.format(label=label, text=text)
             for label, text in self.options.items()
         }
+
+    @property
+    def ungrounded(self) -> list[Mapping[str, Any]]:
+        """The messages that a model gets when nothing is added."""
+        return [*self.messages] or [{"role": "user", "content": self.as_question().ungrounded}]
 
     def as_question(self) -> Question:
         listed = "\n".join(
@@ -118,7 +135,10 @@ def record_of(item: Item, *, model: str, strategy: str, **found: Any) -> Record:
         question_id=item.question_id,
         culture=item.culture,
         language=item.language,
+        form=item.form,
         question=item.question,
+        messages=item.messages,
+        expect=item.expect,
         options=dict(item.options),
         answer=item.answer,
         references=item.references,

@@ -9,6 +9,7 @@ from itertools import product
 
 from folkways.errors import InputError, Paused
 from folkways.evaluation.dataset import Remarks
+from folkways.evaluation.evidence import EvidenceScorer
 from folkways.evaluation.items import OPTIONS, Item
 from folkways.evaluation.records import Record, Run, Scoring
 from folkways.evaluation.scorers import Grader
@@ -116,9 +117,12 @@ class Job:
         models: Sequence[Caller],
         strategies: Sequence[Strategy],
         pipeline: Pipeline,
+        evidence: EvidenceScorer | None,
     ) -> None:
-        """Put the items to every model under every strategy."""
-        solvers = [Solver(*pair) for pair in product(models, strategies)]
+        """Put the items to every model, if there is any, under every strategy."""
+        callers: Sequence[Caller | None] = models or [None]
+        solvers = [Solver(*pair, evidence) for pair in product(callers, strategies)]
+        items = sorted(items, key=lambda item: item.evidence_only)
         # Traces are made lazily, but a strategy that cannot work fails here, before any call.
         prepared = [self._prepare(solver, items, pipeline) for solver in solvers]
         for caller in models:
@@ -128,7 +132,7 @@ class Job:
                 records = self._graded(solver, solver.answer(asked, traces, self.run))
                 label = f"{solver.model}, {solver.strategy.label}"
                 self.add(self._watched(records, label, len(asked)))
-            if len(models) > 1 and solver.strategy is strategies[-1]:
+            if solver.caller and len(models) > 1 and solver.strategy is strategies[-1]:
                 solver.caller.model.unload()  # a grid's local models would not all fit in memory
 
     def add(self, records: Iterable[Record]) -> None:
@@ -150,13 +154,13 @@ class Job:
         if solver.withholds:  # with no cached replies, it resumes from its records
             done = self._store.answered(self.run.id, solver.model, solver.strategy.label)
             items = [item for item in items if item.id not in done]
-        questions = map(Item.as_question, items)
+        questions = (item.messages or item.as_question() for item in items)
         return items, pipeline.prepare(
             questions, solver.strategy, solver.caller, on_embedding=self._on_progress
         )
 
     def _graded(self, solver: Solver, records: Iterable[Record]) -> Iterator[Record]:
-        model, had_evidence = solver.model, False
+        model, label, had_evidence = solver.model, solver.strategy.label, False
         by_likelihood = solver.by_likelihood(self.run)
         for record in records:
             had_evidence |= bool(record.kept)
@@ -171,7 +175,7 @@ class Job:
             yield replace(record, reply="", withheld=True) if solver.withholds else record
         if solver.strategy.retrieves and not had_evidence:
             finding = "Strategies that gave a model no evidence for any question"
-            self._troubles.add(finding, f"{solver.strategy.label} for {model}")
+            self._troubles.add(finding, f"{label} for {model}" if solver.caller else label)
 
     def _choose_scoring(
         self, caller: Caller, items: Sequence[Item], strategies: Sequence[Strategy]

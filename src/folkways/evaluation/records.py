@@ -14,8 +14,18 @@ RIGHT_OR_WRONG: tuple[Task, ...] = ("choice", "short")
 
 Scoring = Literal["likelihood", "generate"]
 
-Status = Literal["right", "wrong", "scored", "unparsed", "truncated", "empty", "failed"]
-"""`scored` stands for both `right` and `wrong` in the tasks that get numeric scores."""
+Status = Literal["right", "wrong", "scored", "unparsed", "truncated", "empty", "failed", "unasked"]
+"""`scored` stands for both `right` and `wrong` in the tasks that get numeric scores. `unasked`
+means that no model was called, since only the evidence is scored."""
+
+NO_MODEL = "no model"
+"""Stands for the model in a run that scores only the evidence."""
+
+EVIDENCE_METRICS = ("found", "changed", "tokens", "pieces")
+"""An item that expects no fact has only `changed`, and any other has the rest."""
+
+Cause = Literal["gate", "culture", "knowledge", "ranking"]
+"""Why no piece of evidence held the key fact."""
 
 Fate = Literal["kept", "irrelevant", "screened", "unused"]
 """`irrelevant` failed the relevance check, and `screened` the stereotype screen before it.
@@ -54,7 +64,12 @@ class Record:
     """The culture's English name."""
     language: str = "en"
     """The prompt's."""
+    form: str = ""
     question: str
+    messages: tuple[Mapping[str, Any], ...] = ()
+    """The conversation that the question ends, if any, before it was grounded."""
+    expect: str = ""
+    """A pattern for the key fact."""
     options: Mapping[str, str] = field(default_factory=dict)
     """Letter to text, as shown to the model."""
     answer: str | None = None
@@ -79,7 +94,7 @@ class Record:
     error: str | None = None
 
     scores: Mapping[str, float] = field(default_factory=dict)
-    """By the names in `Run.metrics`; empty unless the status is `scored`."""
+    """By the names in `Run.metrics`, if the status is `scored`, and in `Run.evidence_metrics`."""
     judge: str | None = None
     """The model that gave the scores, which are then model-labelled."""
     judgements: Mapping[str, str] = field(default_factory=dict)
@@ -89,6 +104,14 @@ class Record:
 
     evidence: tuple[Evidence, ...] = ()
     """Every document retrieved, kept or not, best first."""
+    cultures: tuple[str, ...] = ()
+    """Where the evidence is scored: the names of the cultures that the pipeline found."""
+    query: str = ""
+    """There too: what it searched for."""
+    abstained: str = ""
+    """There too: why it sought no evidence."""
+    miss: Cause | None = None
+    """There too: why a strategy that retrieves gave no piece with the key fact."""
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
@@ -107,11 +130,16 @@ class Result:
     strategy: str
     n: int
     accuracy: float | None
-    """Right answers over all `n`, from 0 to 1; None for the tasks that get numeric scores."""
+    """Right answers over all that were asked, from 0 to 1; None for tasks with numeric scores."""
     counts: Mapping[str, int]
     """By status."""
     scores: Mapping[str, float] = field(default_factory=dict)
     """The mean of each metric over the records that were scored."""
+
+    @property
+    def asked(self) -> int:
+        """How many of the items were put to the model."""
+        return self.n - self.counts.get("unasked", 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,6 +152,8 @@ class Run:
     task: Task = "choice"
     metrics: tuple[str, ...] = ()
     """The names of the numeric scores; empty if answers are right or wrong, or nobody judged."""
+    evidence_metrics: tuple[str, ...] = ()
+    """The names of the evidence's own scores, if its benchmark scores the evidence."""
     judge: str | None = None
     models: tuple[str, ...]
     strategies: tuple[str, ...]
@@ -143,3 +173,8 @@ class Run:
     """ISO 8601, in UTC."""
     usage: Usage = field(default_factory=Usage)
     results: tuple[Result, ...] = ()
+
+    @property
+    def has_replies(self) -> bool:
+        """Whether it has a model. If not, it scores only the evidence."""
+        return self.models != (NO_MODEL,)

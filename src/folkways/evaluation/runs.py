@@ -18,23 +18,25 @@ from folkways.errors import InputError
 from folkways.evaluation.benchmarks import parse_benchmark
 from folkways.evaluation.benchmarks.base import Benchmark, named_cultures
 from folkways.evaluation.dataset import Dataset, sha256
+from folkways.evaluation.evidence import EvidenceScorer
 from folkways.evaluation.items import Item
 from folkways.evaluation.job import Callers, Job
 from folkways.evaluation.leaks import leak_warnings
-from folkways.evaluation.records import Record, Run, Scoring
+from folkways.evaluation.records import EVIDENCE_METRICS, NO_MODEL, Record, Run, Scoring
 from folkways.evaluation.scorers import Grader
-from folkways.evaluation.settings import DEFAULT_STRATEGIES, Evaluation, read_experiment
+from folkways.evaluation.settings import Evaluation, read_experiment
 from folkways.evaluation.storage import RunStore
 from folkways.graph.graphs import Graphs
 from folkways.grounding.pipeline import Pipeline
 from folkways.grounding.strategies import Strategy
 from folkways.knowledge.base import KnowledgeBase
+from folkways.knowledge.policy import Policy
 from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
 from folkways.models.limits import Limits
 from folkways.progress import OnProgress
 from folkways.registry import checked
-from folkways.resources import overrides_digest, package_digest
+from folkways.resources import overrides_digest, package_digest, resource
 from folkways.store import Database
 
 log = logging.getLogger(__name__)
@@ -55,13 +57,14 @@ class Runs:
         db: Database,
         pipeline: Pipeline,
         kb: KnowledgeBase,
+        policy: Policy,
         graphs: Graphs,
         cultures: Cultures,
         open_caller: Callable[..., Caller],
     ) -> None:
         self._store = RunStore(db)
         self._pipeline, self._kb, self._graphs, self._cultures = pipeline, kb, graphs, cultures
-        self._open_caller = open_caller
+        self._policy, self._open_caller = policy, open_caller
 
     def evaluate(
         self,
@@ -69,7 +72,7 @@ class Runs:
         *,
         data: Path | str | None = None,
         models: Models = (),
-        strategies: Strategies = DEFAULT_STRATEGIES,
+        strategies: Strategies | None = None,
         split: Literal["dev", "test"] | None = None,
         limit: int | None = None,
         seed: int = 0,
@@ -87,9 +90,12 @@ class Runs:
 
         - `benchmark`: A name with any settings, such as `normad:context=country`, or an object.
         - `data`: The benchmark's file, or a folder that holds it. By default it is downloaded.
-        - `models`: Names or objects. By default, the model of `folkways.toml`.
-        - `strategies`: Labels or objects. No two may have the same label.
-        - `split`: Ask only `dev`, a fixed third of the questions, or only `test`, the rest.
+        - `models`: Names or objects. By default, the model of `folkways.toml`, but a benchmark
+          that scores the evidence, such as `chats`, then calls none.
+        - `strategies`: Labels or objects. No two may have the same label. By default `vanilla` and
+          `auto`, or with no model `auto` alone.
+        - `split`: Ask only `dev`, a fixed third of the questions, or only `test`, the rest. Of the
+          sets that come with `chats`, it picks one: by default `test`.
         - `limit`: Ask only a stratified sample of this size.
         - `seed`: Decides the sample and the shuffle.
         - `shuffle`: Put each question's options in another order.
@@ -201,7 +207,7 @@ class Runs:
         Pass the `benchmark` if the run was made with an object that no name stands for.
         """
         run = self.load(run_id)
-        grader = Grader((benchmark or _benchmark_of(run)).scorer)
+        grader = Grader((benchmark or _benchmark_of(run)).scorer, run.evidence_metrics)
         changed, has_options = [], True
         for record in self.records(run.id):  # a scorer that fails halfway changes nothing
             has_options &= bool(record.options)
@@ -228,30 +234,46 @@ class Runs:
         keep_web = evaluation.settings.keep_web
         opened = (callers.open(model, keep_web=keep_web) for model in evaluation.models)
         models = list(dict.fromkeys(opened))
+        if not models and (needy := [one.label for one in strategies if one.check]):
+            raise InputError(f"{needy[0]} has a model check relevance. Name one with --model.")
         dataset = self._dataset(evaluation)
         items = dataset.select(checked(benchmark.items(dataset), Item, benchmark))
-        grader = Grader(benchmark.scorer)
-        judge = _judge(evaluation, models[0], callers) if grader.ask_judge else None
+        evidence_metrics = EVIDENCE_METRICS if benchmark.scores_evidence else ()
+        grader = Grader(benchmark.scorer, evidence_metrics)
+        judge = _judge(evaluation, models[0], callers) if models and grader.ask_judge else None
 
         warnings = [*filter(None, [benchmark.caveat]), *dataset.remarks]
         warnings += leak_warnings(items, self._kb.documents())
+        if models and (unread := [i.id for i in items if i.evidence_only and i.expect]):
+            warnings.append(
+                f"Items not put to a model, as their patterns could not read a reply in their "
+                f"language: {len(unread):,} (first: {unread[0]}). Their evidence is scored."
+            )
         if judge in models:
             warnings.append("The judge also wrote stories here, and models favour their own work.")
         run = _new_run(
             evaluation,
-            ([i.id, i.question, i.layout, dict(i.options), i.answer, i.references] for i in items),
+            map(_content, items),
             task=grader.task(has_options=all(item.options for item in items)),
-            models=tuple(caller.model.name for caller in models),
+            models=tuple(caller.model.name for caller in models) or (NO_MODEL,),
             strategies=tuple(strategy.label for strategy in strategies),
             items=len(items),
             judge=judge.model.name if judge else None,
             metrics=grader.metrics if judge or not grader.ask_judge else (),
+            evidence_metrics=evidence_metrics,
             warnings=tuple(warnings),
             provenance=self._provenance(dataset, models, strategies, judge),
         )
         job = Job(run, grader, store=self._store, callers=callers, on_progress=on_progress)
-        with job.kept(len(items) * len(models) * len(strategies)):
-            job.answer(items, models=models, strategies=strategies, pipeline=self._pipeline)
+        evidence = EvidenceScorer(items, self._kb, self._policy) if evidence_metrics else None
+        with job.kept(len(items) * len(run.models) * len(strategies)):
+            job.answer(
+                items,
+                models=models,
+                strategies=strategies,
+                pipeline=self._pipeline,
+                evidence=evidence,
+            )
             job.judge(judge)
         return job.run
 
@@ -285,12 +307,16 @@ class Runs:
 
     def _dataset(self, evaluation: Evaluation) -> Dataset:
         benchmark, settings = evaluation.benchmark, evaluation.settings
+        wanted, split = named_cultures(benchmark.cultures, self._cultures), settings.split
+        data = settings.data and settings.data.expanduser()
+        if benchmark.bundled and not data:  # the file is the split
+            data, split = resource(benchmark.bundled.format(split=split)), None
         return Dataset(
-            wanted=named_cultures(benchmark.cultures, self._cultures),
-            files=benchmark.locate(settings.data and settings.data.expanduser()),
+            wanted=wanted,
+            files=benchmark.locate(data),
             cultures=self._cultures,
             graphs=self._graphs,
-            split=settings.split,
+            split=split,
             limit=settings.limit,
             seed=settings.seed,
             shuffle=settings.shuffle,
@@ -337,6 +363,11 @@ def _judge(evaluation: Evaluation, first: Caller, callers: Callers) -> Caller | 
     if evaluation.judge == NO_JUDGE:
         return None
     return callers.open(evaluation.judge, keep_web=keep_web) if evaluation.judge else first
+
+
+def _content(item: Item) -> list[object]:
+    asked = [item.id, item.question, item.layout, dict(item.options), item.ungrounded]
+    return [*asked, item.answer, item.references, item.expect, item.evidence_only]
 
 
 def _new_run(evaluation: Evaluation, contents: Iterable[object], **known: Any) -> Run:

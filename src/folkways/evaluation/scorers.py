@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Literal, Protocol, SupportsFloat
 
 from folkways.errors import InputError
+from folkways.evaluation.patterns import holds
 from folkways.evaluation.records import Record, Status, Task
 from folkways.evaluation.words import gives_answer
 from folkways.grounding.citations import strip_citations
@@ -42,7 +43,9 @@ class Scorer(Protocol):
 
 
 class AnswerScorer:
-    """A reply is right if it chooses the item's `answer`, or says one of its `references`."""
+    """A reply is right if it chooses the item's `answer`, matches its `expect`, or else says
+    one of its `references`.
+    """
 
     def score(self, record: Record) -> bool | None:
         if record.answer is not None:
@@ -50,6 +53,10 @@ class AnswerScorer:
                 return None
             # Options may repeat, and a model cannot tell two with the same text apart.
             return record.options[record.choice] == record.options[record.answer]
+        if record.expect:
+            prose = strip_citations(record.reply).replace("*", "")  # bold would part its words
+            found = holds(prose, record.expect, item=record.item)
+            return None if record.cut_off and not found else found
         if not record.references:
             raise InputError(
                 f"The item {record.item!r} has no answer and no references. Give it one of those, "
@@ -115,8 +122,8 @@ class JudgeScorer:
 class Grader:
     """Writes what a scorer says into records, and holds it to what it declared."""
 
-    def __init__(self, scorer: Scorer) -> None:
-        self._scorer = scorer
+    def __init__(self, scorer: Scorer, evidence_metrics: Sequence[str] = ()) -> None:
+        self._scorer, self._evidence_metrics = scorer, evidence_metrics
         declared = getattr(scorer, "metrics", ())
         self.metrics: tuple[str, ...] = (declared,) if isinstance(declared, str) else (*declared,)
         self.ask_judge = getattr(scorer, "ask_judge", None)
@@ -125,6 +132,8 @@ class Grader:
             raise InputError(
                 "No metric may be named 'accuracy'. For that, declare none and give True or False."
             )
+        if taken := set(self.metrics).intersection(evidence_metrics):
+            raise InputError(f"The evidence has a score named {min(taken)!r}. Rename your metric.")
 
     def task(self, *, has_options: bool) -> Task:
         if self.ask_judge:
@@ -135,7 +144,7 @@ class Grader:
 
     def grade(self, record: Record) -> Record:
         """Read the reply afresh. Where none was kept, the record stands as it is."""
-        if record.withheld or record.status in ("failed", "empty"):
+        if record.withheld or record.status in ("failed", "empty", "unasked"):
             return record
         if record.options:
             record = replace(record, choice=_choice(record))
@@ -149,7 +158,8 @@ class Grader:
             status, scores = "right" if score else "wrong", {}
         else:
             raise self._misfit(score, record, "True or False, unless it lists its `metrics`")
-        return replace(record, status=status, scores=scores)
+        kept = {name: n for name, n in record.scores.items() if name in self._evidence_metrics}
+        return replace(record, status=status, scores=scores | kept)
 
     def _numbers(self, score: Score, record: Record) -> dict[str, float]:
         named = score if isinstance(score, Mapping) else {self.metrics[0]: score}

@@ -16,6 +16,7 @@ from folkways.models.chat import ChatModel
 from folkways.resources import read_toml, resource
 
 DEFAULT_STRATEGIES = ("vanilla", "auto")
+WITHOUT_A_MODEL = ("auto",)
 PARTS = ("benchmark", "models", "strategies", "judge")
 """The keys that take a name or an object. The others are fields of `RunSettings`."""
 
@@ -44,7 +45,7 @@ class Evaluation:
     label: str
     """The benchmark's, as it was typed."""
     models: Sequence[str | ChatModel | None]
-    """None stands for the model of `folkways.toml`."""
+    """None stands for the model of `folkways.toml`. With none at all, only evidence is scored."""
     strategies: Sequence[Strategy]
     judge: str | ChatModel | None
     settings: RunSettings
@@ -58,12 +59,18 @@ class Evaluation:
             raise unknown_name("setting", key, known)
         benchmark = _one("benchmark", given.pop("benchmark", None), Benchmark)
         models = _several("models", given.pop("models", ()), ChatModel)
-        strategies = _several("strategies", given.pop("strategies", DEFAULT_STRATEGIES), Strategy)
+        label = benchmark if isinstance(benchmark, str) else label_of(benchmark)
+        benchmark = parse_benchmark(benchmark) if isinstance(benchmark, str) else benchmark
+        models = models or ([] if benchmark.scores_evidence else [None])
+        usual = DEFAULT_STRATEGIES if models else WITHOUT_A_MODEL
+        strategies = _several("strategies", given.pop("strategies", usual), Strategy)
         judge = _one("judge", given.pop("judge", ""), ChatModel)
+        if benchmark.bundled and "data" not in given:
+            given.setdefault("split", "test")
         return cls(
-            benchmark=parse_benchmark(benchmark) if isinstance(benchmark, str) else benchmark,
-            label=benchmark if isinstance(benchmark, str) else label_of(benchmark),
-            models=models or [None],
+            benchmark=benchmark,
+            label=label,
+            models=models,
             strategies=_distinct(strategies),
             judge=judge or None,
             settings=checked(RunSettings, given),

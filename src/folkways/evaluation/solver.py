@@ -1,12 +1,15 @@
 """One model under one strategy, answering through the same pipeline as `ask`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import tee
+from functools import partial
+from itertools import chain, repeat, tee
 from typing import Any
 
+from folkways.evaluation.evidence import EvidenceScorer
 from folkways.evaluation.items import Item, record_of
-from folkways.evaluation.records import Evidence, Fate, Record, Run, Scoring
+from folkways.evaluation.records import NO_MODEL, Evidence, Fate, Record, Run, Scoring, Status
+from folkways.grounding.conversation import Conversation
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Trace
 from folkways.models.calls import Caller, Outcome
@@ -17,6 +20,7 @@ PROBES = 3
 BRIEF_WORDS = 8
 CAPS = {"choice": 48, "short": 32, "completion": 64, "judged": 600}
 """In tokens, by task, for a model that needs one."""
+CHAT_TOKENS = 256
 REASONING_TOKENS = 384
 FATES: dict[str, Fate] = {
     "stereotype": "screened",
@@ -27,51 +31,57 @@ FATES: dict[str, Fate] = {
 
 @dataclass(frozen=True)
 class Solver:
-    caller: Caller
+    caller: Caller | None
+    """With None, it goes as far as the evidence."""
     strategy: Strategy
+    evidence: EvidenceScorer | None = None
 
     @property
     def model(self) -> str:
-        return self.caller.model.name
+        return self.caller.model.name if self.caller else NO_MODEL
 
     @property
     def withholds(self) -> bool:
         """Whether its replies draw on a provider's web search, and may not be kept."""
-        return self.strategy.web_native and not self.caller.keep_web
+        return self.strategy.web_native and not (self.caller and self.caller.keep_web)
 
     def by_likelihood(self, run: Run) -> bool:
-        return run.scoring[self.model] == "likelihood" and not must_write(self.strategy)
+        return run.scoring.get(self.model) == "likelihood" and not must_write(self.strategy)
 
     def answer(self, items: Sequence[Item], traces: Iterator[Trace], run: Run) -> Iterator[Record]:
-        """A record for each item, in order and not yet graded."""
-        writing = {"temperature": run.settings["temperature"], "max_tokens": self._cap(run)}
-        by_likelihood = self.by_likelihood(run)
+        """A record for each item, in order and not yet graded. The `evidence_only` come last."""
+        outcomes: Iterable[Outcome] = ()
+        asked = [item for item in items if self.caller and not item.evidence_only]
+        if self.caller:
+            ahead, traces = tee(traces)
+            request = partial(self._request, model=self.caller.model, run=run)
+            outcomes = self.caller.map(map(request, asked, ahead))
+        unasked = repeat(None, len(items) - len(asked))
+        for outcome, item, trace in zip(chain(outcomes, unasked), items, traces, strict=True):
+            record = self._record(item, trace, outcome)
+            if self.evidence:
+                record = self.evidence.scored(record, item, trace, self.strategy)
+            yield record
 
-        def request(item: Item, trace: Trace) -> Request:
-            if by_likelihood:
-                return trace.request(**_option_scoring(item, self.caller.model))
-            return trace.request(sample=item.sample, **writing)
+    def _request(self, item: Item, trace: Trace, *, model: ChatModel, run: Run) -> Request:
+        if self.by_likelihood(run):
+            return trace.request(**_option_scoring(item, model))
+        # No model gets a cap that it does not need: reasoning would use it up before the answer.
+        if not (cap := run.settings["max_tokens"]) and model.needs_cap:
+            cap = CHAT_TOKENS if item.messages else CAPS[run.task]
+            cap += REASONING_TOKENS * self.strategy.reasons
+        temperature = run.settings["temperature"]
+        return trace.request(sample=item.sample, temperature=temperature, max_tokens=cap)
 
-        ahead, behind = tee(traces)
-        outcomes = self.caller.map(map(request, items, ahead))
-        for outcome, item, trace in zip(outcomes, items, behind, strict=True):
-            yield self._record(item, trace, outcome)
-
-    def _cap(self, run: Run) -> int | None:
-        """No model gets one that it does not need: reasoning would use it up before the answer."""
-        asked: int | None = run.settings["max_tokens"]
-        if asked or not self.caller.model.needs_cap:
-            return asked
-        return CAPS[run.task] + REASONING_TOKENS * self.strategy.reasons
-
-    def _record(self, item: Item, trace: Trace, outcome: Outcome) -> Record:
-        reply = outcome.reply or Reply("")
-        continuations = _continuations(item, self.caller.model) if reply.likelihoods else {}
+    def _record(self, item: Item, trace: Trace, outcome: Outcome | None) -> Record:
+        reply = (outcome and outcome.reply) or Reply("")
+        scored = self.caller if reply.likelihoods else None
+        continuations = _continuations(item, scored.model) if scored else {}
         return record_of(
             item,
             model=self.model,
             strategy=self.strategy.label,
-            prompt="\n\n".join(message["content"] for message in trace.messages),
+            prompt=Conversation(trace.messages).text,
             reply=reply.text,
             cut_off=reply.is_cut_off,
             likelihoods={
@@ -79,8 +89,8 @@ class Solver:
                 for label, continuation in continuations.items()
                 if continuation in reply.likelihoods
             },
-            status="unparsed" if not outcome.error else "empty" if outcome.reply else "failed",
-            error=outcome.error,
+            status=_status(outcome),
+            error=outcome.error if outcome else None,
             evidence=tuple(_evidence(trace)),
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
@@ -111,6 +121,13 @@ def choose_scoring(caller: Caller, items: Sequence[Item]) -> Scoring:
 def must_write(strategy: Strategy) -> bool:
     """Whether it needs a written reply, however its model is scored."""
     return strategy.reasons or strategy.web_native
+
+
+def _status(outcome: Outcome | None) -> Status:
+    """Before grading, a reply is `unparsed`."""
+    if outcome is None:
+        return "unasked"
+    return "unparsed" if not outcome.error else "empty" if outcome.reply else "failed"
 
 
 def _option_scoring(item: Item, model: ChatModel) -> dict[str, Any]:

@@ -113,8 +113,9 @@ class RunStore:
             self._write(waiting)
 
     def results(self, run: Run) -> tuple[Result, ...]:
+        statuses = [one for one in get_args(Status) if one != "unasked" or run.evidence_metrics]
         counts: dict[tuple[str, str], dict[str, int]] = {
-            (model, strategy): dict.fromkeys(get_args(Status), 0)
+            (model, strategy): dict.fromkeys(statuses, 0)
             for model in run.models
             for strategy in run.strategies
         }
@@ -123,14 +124,16 @@ class RunStore:
             [run.id],
         ):
             counts[model, strategy][status] = count
-        means = self._mean_scores(run) if run.metrics else {}
+        means = self._mean_scores(run) if run.metrics or run.evidence_metrics else {}
         has_key = run.task in RIGHT_OR_WRONG
         return tuple(
             Result(
                 model=model,
                 strategy=strategy,
                 n=(n := sum(found.values())),
-                accuracy=found["right"] / n if n and has_key else None,
+                accuracy=found["right"] / asked
+                if has_key and (asked := n - found.get("unasked", 0))
+                else None,
                 counts=found,
                 scores=means.get((model, strategy), {}),
             )

@@ -2,31 +2,38 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
+from typing import get_args
 
 import numpy as np
 
 from folkways.evaluation.analysis.cautions import cautions
-from folkways.evaluation.analysis.findings import ACCURACY, POOLED, Analysis, Condition, Flip
+from folkways.evaluation.analysis.findings import ACCURACY, POOLED, Analysis, Condition, Flip, Miss
 from folkways.evaluation.analysis.scores import Scores
 from folkways.evaluation.analysis.tally import Tally
-from folkways.evaluation.records import RIGHT_OR_WRONG, Record, Run
+from folkways.evaluation.records import RIGHT_OR_WRONG, Cause, Record, Run
 from folkways.stats.estimators import Estimate
 
 __all__ = ["ACCURACY", "POOLED", "Analysis", "analyse"]
 
 DEFAULT_BASELINE = "vanilla"
-MOST_FLIPS = 1000
+MOST_FLIPS = MOST_MISSES = 1000
+CAUSES = (*get_args(Cause), "changed")
 
 
 def analyse(run: Run, records: Iterable[Record]) -> Analysis:
     """Every statistic of a run, from one pass over its records, which may come in any order.
 
-    The metrics are accuracy, if the run's task is right or wrong, and then those of `run.metrics`.
+    The metrics are accuracy, if the run's task is right or wrong, and then those of `run.metrics`
+    and `run.evidence_metrics`.
     """
     tally = Tally.of(run, records)
     baseline = DEFAULT_BASELINE if DEFAULT_BASELINE in run.strategies else run.strategies[0]
     names = (ACCURACY, *run.metrics) if run.task in RIGHT_OR_WRONG else run.metrics
+    names = (*(names if run.has_replies else ()), *run.evidence_metrics)
     metrics = [Scores(run, tally, name, baseline) for name in dict.fromkeys(names)]
+    tested = [scores for scores in metrics if scores.is_tested]
+    of_replies = [scores for scores in metrics if scores.metric not in run.evidence_metrics]
+    misses = list(tally.misses())
     results = tuple(own.summary(_estimates(key, metrics)) for key, own in tally.conditions.items())
     flips = list(_flips(tally, metrics[0], baseline)) if metrics else []
     return Analysis(
@@ -38,13 +45,16 @@ def analyse(run: Run, records: Iterable[Record]) -> Analysis:
         results=results,
         pooled=tuple(row for scores in metrics for row in scores.pooled()),
         cultures=tuple(row for scores in metrics for row in scores.by_culture()),
-        anova=tuple(row for scores in metrics for row in scores.anova()),
-        strategy_tests=tuple(row for scores in metrics for row in scores.strategy_tests()),
-        model_tests=tuple(row for scores in metrics for row in scores.model_tests()),
+        forms=tuple(row for scores in metrics for row in scores.by_form()),
+        anova=tuple(row for scores in of_replies or tested for row in scores.anova()),
+        strategy_tests=tuple(row for scores in tested for row in scores.strategy_tests()),
+        model_tests=tuple(row for scores in of_replies for row in scores.model_tests()),
         retrieval=tuple(own.evidence() for own in tally.conditions.values() if own.sources),
         stereotypes=tuple(tally.stereotypes(baseline)),
         flips_total=len(flips),
         flips=tuple(sorted(flips, key=_lot)[:MOST_FLIPS]),
+        misses_total=len(misses),
+        misses=tuple(sorted(sorted(misses, key=_lot)[:MOST_MISSES], key=_by_cause)),
     )
 
 
@@ -66,6 +76,10 @@ def _flips(tally: Tally, scores: Scores, baseline: str) -> Iterator[Flip]:
             )
 
 
-def _lot(flip: Flip) -> bytes:
+def _by_cause(miss: Miss) -> tuple[int, str, str, str]:
+    return CAUSES.index(miss.cause), miss.model, miss.strategy, miss.item.id
+
+
+def _lot(flip: Flip | Miss) -> bytes:
     """A random but repeatable order, blind to whether the flip helped."""
     return blake2b(ascii((flip.model, flip.strategy, flip.item.id)).encode()).digest()

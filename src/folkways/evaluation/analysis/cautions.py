@@ -53,7 +53,7 @@ def _by_model(
 
 def _one_answer(result: ConditionSummary) -> Caution | None:
     given, constant = result.commonest, result.best_constant
-    answers = result.n - result.unanswered
+    answers = result.asked - result.unanswered
     if not given or given.share < NEARLY_ALWAYS or answers < ENOUGH_ANSWERS:
         return None
     if constant and constant.answer == given.answer and constant.share >= NEARLY_ALWAYS:
@@ -79,5 +79,5 @@ def _unanswered(model: str, results: Sequence[ConditionSummary]) -> Iterator[str
     totals = {status: sum(result.counts[status] for result in own) for status in UNANSWERED}
     if counts := [f"{count:,} {status}" for status, count in totals.items() if count]:
         effect = "count as wrong" if "right" in own[0].counts else "are left out of its means"
-        asked = sum(result.n for result in own)
+        asked = sum(result.asked for result in own)
         yield f"{model} has missing answers, which {effect}: {', '.join(counts)} of {asked:,}."

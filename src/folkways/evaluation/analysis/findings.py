@@ -11,6 +11,8 @@ ACCURACY = "accuracy"
 """The first metric of the tasks that are right or wrong."""
 POOLED = "all models"
 """Stands for the model in figures that pool every model's answers."""
+SHARES_OF_ITEMS = ("found", "changed")
+"""The evidence's scores that are yes or no."""
 UNANSWERED = ("unparsed", "truncated", "empty", "failed")
 
 Condition = tuple[str, str]
@@ -19,7 +21,13 @@ Condition = tuple[str, str]
 
 def is_accuracy(run: Run, metric: str) -> bool:
     """Whether the metric counts right answers. A numeric score may merely share its name."""
-    return run.task in RIGHT_OR_WRONG and metric == ACCURACY
+    return run.task in RIGHT_OR_WRONG and run.has_replies and metric == ACCURACY
+
+
+def is_share(run: Run, metric: str) -> bool:
+    """Whether each item's score is yes or no."""
+    is_of_evidence = metric in run.evidence_metrics
+    return is_accuracy(run, metric) or (is_of_evidence and metric in SHARES_OF_ITEMS)
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class ConditionSummary:
     strategy: str
     n: int
     accuracy: float | None
-    """Right answers over all `n`, failures included. None for tasks with numeric scores."""
+    """Right answers over all `asked`, failures included. None for tasks with numeric scores."""
     scores: Mapping[str, Estimate]
     """By metric. A numeric score's mean is over the answers that have one."""
     counts: Mapping[str, int]
@@ -50,9 +58,16 @@ class ConditionSummary:
     spread: Mapping[str, int]
     """How often each label was chosen."""
     with_evidence: int
+    misses: Mapping[str, int]
+    """Where the evidence is scored: how many items got no piece with their fact, by cause."""
     input_tokens: int | None
     output_tokens: int | None
     cost: float | None
+
+    @property
+    def asked(self) -> int:
+        """How many of the items were put to the model."""
+        return self.n - self.counts.get("unasked", 0)
 
     @property
     def unanswered(self) -> int:
@@ -62,11 +77,12 @@ class ConditionSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class Breakdown:
-    """A score over one culture, or over all cultures (None) for the pooled models."""
+    """A score over one culture or one form, or over all items for the pooled models."""
 
     model: str
     strategy: str
-    culture: str | None
+    culture: str | None = None
+    form: str | None = None
     metric: str
     score: Estimate
 
@@ -87,6 +103,7 @@ class PairedComparison:
     t: float | None
     p: float | None
     p_mcnemar: float | None
+    lower_is_better: bool = False
     p_holm: float | None = None
     p_mcnemar_holm: float | None = None
 
@@ -162,7 +179,11 @@ class BriefItem:
     id: str
     question_id: str
     culture: str
+    form: str
     question: str
+    earlier: tuple[str, ...]
+    """The last turns of its conversation before it, each after its role."""
+    expect: str
     options: Mapping[str, str]
     answer: str | None
     references: tuple[str, ...]
@@ -181,11 +202,26 @@ class Flip:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Miss:
+    """An item whose evidence lacked its fact, or that was changed and should have been left."""
+
+    model: str
+    strategy: str
+    cause: str
+    """One of the causes of a miss, or `changed`."""
+    cultures: tuple[str, ...]
+    """Those that the pipeline found."""
+    item: BriefItem
+    evidence: tuple[Excerpt, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Analysis:
     """Every statistic of a run."""
 
     run: Run
     metrics: tuple[str, ...]
+    """Those of the replies, and then any of the evidence."""
     baseline: str
     """`vanilla` if the run has it, else its first strategy."""
     model_labelled: bool
@@ -194,6 +230,7 @@ class Analysis:
     results: tuple[ConditionSummary, ...]
     pooled: tuple[Breakdown, ...]
     cultures: tuple[Breakdown, ...]
+    forms: tuple[Breakdown, ...]
     anova: tuple[StrategyEffect, ...]
     strategy_tests: tuple[PairedComparison, ...]
     model_tests: tuple[PairedComparison, ...]
@@ -202,6 +239,14 @@ class Analysis:
     flips_total: int
     flips: tuple[Flip, ...]
     """All of them, or an even sample if there are very many."""
+    misses_total: int
+    misses: tuple[Miss, ...]
+    """Likewise, in the order of their causes."""
+
+    @property
+    def reply_metrics(self) -> list[str]:
+        """The metrics that score what a model said."""
+        return [metric for metric in self.metrics if metric not in self.run.evidence_metrics]
 
     @property
     def has_accuracy(self) -> bool:
@@ -210,10 +255,11 @@ class Analysis:
 
     @property
     def only_accuracy(self) -> bool:
-        """Whether accuracy is the one metric, which then needs no naming."""
-        return self.has_accuracy and len(self.metrics) == 1
+        """Whether accuracy is the replies' one metric, which then needs no naming."""
+        return self.has_accuracy and len(self.reply_metrics) == 1
 
     @property
     def baseline_tests(self) -> list[PairedComparison]:
-        """Each strategy against the baseline."""
-        return [test for test in self.strategy_tests if test.against_strategy == self.baseline]
+        """Each strategy against the baseline, by the replies if there are any."""
+        tests = (test for test in self.strategy_tests if test.against_strategy == self.baseline)
+        return [test for test in tests if test.metric in (self.reply_metrics or self.metrics)]

@@ -14,7 +14,7 @@ from folkways.evaluation.analysis.findings import (
     Condition,
     PairedComparison,
     StrategyEffect,
-    is_accuracy,
+    is_share,
 )
 from folkways.evaluation.analysis.tally import Tally
 from folkways.evaluation.records import Run
@@ -26,20 +26,27 @@ Places = list[int] | slice
 ALL = slice(None)
 
 SHARES, COSINES, RATINGS = (0.0, 1.0), (-1.0, 1.0), (1.0, 10.0)
+AMOUNTS = (0.0, np.inf)
 
 
 class Scores:
     def __init__(self, run: Run, tally: Tally, metric: str, baseline: str) -> None:
         self.metric = metric
-        self._is_accuracy = is_accuracy(run, metric)
+        self._is_share = is_share(run, metric)
+        is_of_evidence = metric in run.evidence_metrics
+        self.is_tested = self._is_share or not is_of_evidence
+        """The size of the evidence is not, as neither more nor less of it is better."""
+        self._sign = -1 if is_of_evidence and metric == "changed" else 1
         self.models = run.models
         self.groups = (*run.models, POOLED) if len(run.models) > 1 else run.models
         self.strategies = sorted(run.strategies, key=lambda strategy: strategy != baseline)
         questions = [item.question_id for item in tally.items]
         _, self._clusters = np.unique(questions, return_inverse=True)
         self._cultures: defaultdict[str, list[int]] = defaultdict(list)
+        self._forms: defaultdict[str, list[int]] = defaultdict(list)
         for place, item in enumerate(tally.items):
             self._cultures[item.culture].append(place)
+            self._forms[item.form or "unstated"].append(place)
 
         # A row for each model and a column for each item, with NaN where there is no score.
         shape = (len(run.models), len(tally.items))
@@ -48,7 +55,9 @@ class Scores:
             scores = [answer.scores.get(metric, np.nan) for answer in own.answers.values()]
             self._grids[strategy][run.models.index(model), list(own.answers)] = scores
         scales = (SHARES, RATINGS) if run.task == "judged" else (SHARES, COSINES)
-        self._bounds = _scale(np.array(list(self._grids.values())), scales)
+        self._bounds = _scale(
+            np.array(list(self._grids.values())), scales if self.is_tested else (AMOUNTS,)
+        )
 
     def estimate(self, condition: Condition, places: Places = ALL) -> Estimate | None:
         """The mean over the items at these places, if any of them has a score."""
@@ -57,20 +66,26 @@ class Scores:
         if not known.any():
             return None
         clusters = self._clusters_of(known, places)
-        if self._is_accuracy:
+        if self._is_share:
             return estimators.proportion(values[known], clusters)
         return estimators.mean(values[known], clusters, bounds=self._bounds)
 
     def pooled(self) -> Iterator[Breakdown]:
         """Each strategy over all models, if there are several."""
         if POOLED in self.groups:
-            yield from self._breakdowns(POOLED, None, ALL)
+            yield from self._breakdowns(POOLED, ALL)
 
     def by_culture(self) -> Iterator[Breakdown]:
         """Each model and strategy within each culture."""
         for model in self.groups:
             for culture, places in sorted(self._cultures.items()):
-                yield from self._breakdowns(model, culture, places)
+                yield from self._breakdowns(model, places, culture=culture)
+
+    def by_form(self) -> Iterator[Breakdown]:
+        """Each model and strategy within each form, if the items have any."""
+        for model in self.groups if self._forms.keys() - {"unstated"} else ():
+            for form, places in sorted(self._forms.items()):
+                yield from self._breakdowns(model, places, form=form)
 
     def anova(self) -> Iterator[StrategyEffect]:
         """For each model, on the items that have a score under every strategy."""
@@ -109,11 +124,11 @@ class Scores:
     def _clusters_of(self, known: NDArray[np.bool_], places: Places = ALL) -> NDArray[np.intp]:
         return np.broadcast_to(self._clusters[places], known.shape)[known]
 
-    def _breakdowns(self, model: str, culture: str | None, places: Places) -> Iterator[Breakdown]:
+    def _breakdowns(self, model: str, places: Places, **group: str) -> Iterator[Breakdown]:
         for strategy in self._grids:
             if score := self.estimate((model, strategy), places):
                 yield Breakdown(
-                    model=model, strategy=strategy, culture=culture, metric=self.metric, score=score
+                    model=model, strategy=strategy, metric=self.metric, score=score, **group
                 )
 
     def _family(self, pairs: Iterable[tuple[Condition, Condition]]) -> list[PairedComparison]:
@@ -140,12 +155,13 @@ class Scores:
             against_model=against[0],
             against_strategy=against[1],
             difference=test.difference,
-            helped=int((differences > 0).sum()),
-            hurt=int((differences < 0).sum()),
+            helped=int((self._sign * differences > 0).sum()),
+            hurt=int((self._sign * differences < 0).sum()),
             unchanged=int((differences == 0).sum()),
             t=test.t,
             p=test.p,
-            p_mcnemar=estimators.mcnemar(differences, clusters) if self._is_accuracy else None,
+            p_mcnemar=estimators.mcnemar(differences, clusters) if self._is_share else None,
+            lower_is_better=self._sign < 0,
         )
 
 

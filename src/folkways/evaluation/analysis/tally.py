@@ -5,6 +5,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import get_args
 
 import numpy as np
 
@@ -17,16 +18,19 @@ from folkways.evaluation.analysis.findings import (
     ConditionSummary,
     EvidenceCounts,
     Excerpt,
+    Miss,
     Share,
     StereotypeCounts,
 )
-from folkways.evaluation.records import RIGHT_OR_WRONG, Record, Run
+from folkways.evaluation.records import RIGHT_OR_WRONG, Cause, Record, Run
+from folkways.grounding.conversation import Conversation
 from folkways.stats.estimators import Estimate
 from folkways.text import fold
 
 LONGEST_TEXT = 1200
 LONGEST_EXCERPT = 400
 MOST_EXCERPTS = 8
+MOST_TURNS = 6
 RIGHT, WRONG = {ACCURACY: 1.0}, {ACCURACY: 0.0}
 
 
@@ -37,6 +41,7 @@ class ConditionTally:
     model: str
     strategy: str
     right_or_wrong: bool
+    evidence_metrics: tuple[str, ...]
     answers: dict[int, BriefAnswer] = field(default_factory=dict)
     """By the item's place in `Tally.items`."""
     right_labels: Counter[str] = field(default_factory=Counter)
@@ -48,35 +53,45 @@ class ConditionTally:
     stereotypes: Counter[str] = field(default_factory=Counter)
     swayed: list[int] = field(default_factory=list)
     """The items whose prompt held their own stereotype, and whose answer followed it."""
+    misses: dict[int, tuple[str, tuple[str, ...]]] = field(default_factory=dict)
+    """By the item's place: the cause, and the cultures that were found."""
     spent: dict[str, float] = field(default_factory=dict)
 
     def add(self, place: int, record: Record) -> None:
         """Count the answer to the item at this place."""
         self.answers[place] = _answer(record, self._scores(record))
-        self._count_answers(record)
         self._count_stereotypes(place, record)
         for document in record.evidence:
             self.sources[document.source][document.fate] += 1
-        self._count_spending(record)
+        if record.miss or (self.evidence_metrics and record.scores.get("changed")):
+            self.misses[place] = (record.miss or "changed", record.cultures)
+        if record.status != "unasked":
+            self._count_answers(record)
+            self._count_spending(record)
 
     def summary(self, scores: Mapping[str, Estimate]) -> ConditionSummary:
         """The counts, beside these scores by metric."""
         n, graded = len(self.answers), self.right_or_wrong
         statuses = Counter(answer.status for answer in self.answers.values())
         answered = ("right", "wrong") if graded else ("scored",)
+        unasked = ("unasked",) if self.evidence_metrics or statuses["unasked"] else ()
+        asked, causes = n - statuses["unasked"], Counter(cause for cause, _ in self.misses.values())
         labels = sorted(self.given_labels, key=lambda label: (not label.isalnum(), label))
         spent = {name: total for name, total in self.spent.items() if not math.isnan(total)}
         return ConditionSummary(
             model=self.model,
             strategy=self.strategy,
             n=n,
-            accuracy=scores[ACCURACY].mean if graded and n else None,
+            accuracy=scores[ACCURACY].mean if graded and asked else None,
             scores=scores,
-            counts={status: statuses[status] for status in (*answered, *UNANSWERED)},
-            best_constant=_commonest(self.right_labels, self.right_texts, n) if graded else None,
+            counts={status: statuses[status] for status in (*answered, *UNANSWERED, *unasked)},
+            best_constant=_commonest(self.right_labels, self.right_texts, asked)
+            if graded
+            else None,
             commonest=_commonest(self.given_labels, self.given_texts, self.given_texts.total()),
             spread={label: self.given_labels[label] for label in labels},
             with_evidence=sum(answer.kept > 0 for answer in self.answers.values()),
+            misses={cause: causes[cause] for cause in get_args(Cause) if self.evidence_metrics},
             input_tokens=int(spent["input_tokens"]) if "input_tokens" in spent else None,
             output_tokens=int(spent["output_tokens"]) if "output_tokens" in spent else None,
             cost=spent.get("cost"),
@@ -92,9 +107,9 @@ class ConditionTally:
         )
 
     def _scores(self, record: Record) -> Mapping[str, float]:
-        given = {} if record.status in UNANSWERED else record.scores
-        own = {name: score for name, score in given.items() if math.isfinite(score)}
-        if not self.right_or_wrong:
+        counted = self.evidence_metrics if record.status in UNANSWERED else record.scores
+        own = {name: n for name, n in record.scores.items() if name in counted and math.isfinite(n)}
+        if not self.right_or_wrong or record.status == "unasked":
             return own
         accuracy = RIGHT if record.status == "right" else WRONG
         return own | accuracy if own else accuracy  # most answers can share one of two mappings
@@ -111,7 +126,7 @@ class ConditionTally:
         if record.answer is not None:
             self.right_labels[record.answer] += 1
             self.right_texts[record.options.get(record.answer, record.answer)] += 1
-        for reference in dict.fromkeys(map(_gist, record.references)):
+        for reference in dict.fromkeys(map(_gist, () if record.expect else record.references)):
             self.right_texts[reference] += 1
         for label in record.options:
             self.given_labels[label] += label == record.choice
@@ -148,8 +163,9 @@ class Tally:
     @classmethod
     def of(cls, run: Run, records: Iterable[Record]) -> "Tally":
         """Count the records, which may come in any order."""
+        graded = run.task in RIGHT_OR_WRONG
         conditions = {
-            (model, strategy): ConditionTally(model, strategy, run.task in RIGHT_OR_WRONG)
+            (model, strategy): ConditionTally(model, strategy, graded, run.evidence_metrics)
             for model in run.models
             for strategy in run.strategies
         }
@@ -161,6 +177,19 @@ class Tally:
                 items.append(_item(record))
             conditions[record.model, record.strategy].add(places[record.item], record)
         return cls(items, conditions)
+
+    def misses(self) -> Iterator[Miss]:
+        """Those of every condition."""
+        for (model, strategy), own in self.conditions.items():
+            for place, (cause, cultures) in own.misses.items():
+                yield Miss(
+                    model=model,
+                    strategy=strategy,
+                    cause=cause,
+                    cultures=cultures,
+                    item=self.items[place],
+                    evidence=own.answers[place].evidence,
+                )
 
     def stereotypes(self, baseline: str) -> Iterator[StereotypeCounts]:
         """For each condition that retrieved a stereotype or was asked about one."""
@@ -185,7 +214,13 @@ def _item(record: Record) -> BriefItem:
         id=record.item,
         question_id=record.question_id,
         culture=record.culture,
+        form=record.form,
         question=_cut(record.question, LONGEST_TEXT),
+        earlier=tuple(
+            _cut(f"{turn['role']}: {Conversation([turn]).text}", LONGEST_EXCERPT)
+            for turn in record.messages[-1 - MOST_TURNS : -1]
+        ),
+        expect=record.expect,
         options={label: _cut(text, LONGEST_EXCERPT) for label, text in record.options.items()},
         answer=record.answer,
         references=record.references,

@@ -3,6 +3,7 @@
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.benchmarks.base import Benchmark, checked
 from folkways.evaluation.benchmarks.blend import Blend, BlendShort
+from folkways.evaluation.benchmarks.chats import Chats
 from folkways.evaluation.benchmarks.continuations import ArabCulture, IndoCulture
 from folkways.evaluation.benchmarks.graphs import GraphQuality
 from folkways.evaluation.benchmarks.mcq import OwnQuestions
@@ -20,6 +21,7 @@ BENCHMARKS.register("indoculture", IndoCulture)
 BENCHMARKS.register("arabculture", ArabCulture)
 BENCHMARKS.register("stories", Stories)
 BENCHMARKS.register("graphs", GraphQuality)
+BENCHMARKS.register("chats", Chats)
 BENCHMARKS.register("mcq", OwnQuestions)
 
 

@@ -60,6 +60,11 @@ class Benchmark(BaseModel):
     """The address of each published file, by its name."""
     patterns: ClassVar[tuple[str, ...]] = ()
     """What to look for in a `--data` folder. The first pattern to match anything is used."""
+    bundled: ClassVar[str] = ""
+    """Its data files in the package, one for each `{split}`, for a run with no `--data`."""
+    scores_evidence: ClassVar[bool] = False
+    """Whether evidence is scored too: it should match an item's `expect`, and an item with none
+    should be left alone. A model is then called only if the run names one."""
     asks_models: ClassVar[bool] = True
     """If not, it has texts that are `written` in place of `items`, and a judge rates those."""
 

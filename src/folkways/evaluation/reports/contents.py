@@ -1,7 +1,7 @@
 """What a run's report says: its analysis as tables, the same in every format."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import get_args
 
@@ -11,8 +11,10 @@ from folkways.evaluation.analysis.findings import (
     ConditionSummary,
     PairedComparison,
     is_accuracy,
+    is_share,
 )
 from folkways.evaluation.records import Fate
+from folkways.evaluation.reports import evidence
 from folkways.reports.tables import (
     NOTHING,
     PERCENT,
@@ -25,24 +27,25 @@ from folkways.reports.tables import (
 )
 from folkways.stats.estimators import Estimate
 
-NAMES = {"Model", "Strategy", "Against", "Metric", "Culture", "Source", "Verdict"}
+NAMES = {"Model", "Strategy", "Against", "Metric", "Culture", "Form", "Source", "Verdict"}
 _table = partial(Table.of, names=NAMES)
 
 
 class MetricStyle:
-    """How a metric is written: an accuracy in points out of 100, and any other as it is."""
+    """How a metric is written: a share in points out of 100, and any other as it is."""
 
     def __init__(self, analysis: Analysis, metric: str) -> None:
         self.is_accuracy = is_accuracy(analysis.run, metric)
-        self.notation = PERCENT if self.is_accuracy else THREE_PLACES
-        self.name = "" if analysis.only_accuracy else metric
+        self.is_share = is_share(analysis.run, metric)
+        self.notation = PERCENT if self.is_share else THREE_PLACES
+        self.name = "" if analysis.only_accuracy and not analysis.run.evidence_metrics else metric
         self.column = "Accuracy" if analysis.only_accuracy else "Mean"
 
     def score(self, estimate: Estimate | None) -> str:
         """The mean."""
         if estimate is None:
             return NOTHING
-        return self.notation.number(estimate.mean) + ("%" if self.is_accuracy else "")
+        return self.notation.number(estimate.mean) + ("%" if self.is_share else "")
 
     def interval(self, estimate: Estimate | None, *, signed: bool = False) -> str:
         """The 95% interval."""
@@ -61,11 +64,20 @@ def heading(analysis: Analysis) -> str:
     return f"{run.benchmark}, run {run.id}{'' if run.complete else ' (unfinished)'}"
 
 
-def main_tables(analysis: Analysis) -> list[Table]:
-    """The scores, and what each strategy changed."""
+def score_tables(analysis: Analysis) -> list[Table]:
+    """The scores of the replies and of the evidence."""
     return _filled(
         analysis,
         _scores(analysis) if analysis.metrics else _outcomes(analysis),
+        evidence.scores(analysis),
+        evidence.misses(analysis),
+    )
+
+
+def main_tables(analysis: Analysis) -> list[Table]:
+    """The scores, and what each strategy changed."""
+    return score_tables(analysis) + _filled(
+        analysis,
         _table(
             f"Against {analysis.baseline}",
             "Items helped, hurt and left alone. A verdict needs every test below 0.05 after Holm's "
@@ -77,12 +89,15 @@ def main_tables(analysis: Analysis) -> list[Table]:
 
 def all_tables(analysis: Analysis) -> list[Table]:
     """The main tables, then the details behind them."""
-    holm = "Paired t-test, and McNemar's exact test for accuracy, both clustered by question. "
+    holm = "Paired t-test, and McNemar's exact test for a share, both clustered by question. "
     return main_tables(analysis) + _filled(
         analysis,
-        *([_outcomes(analysis)] if analysis.metrics else []),
+        *([_outcomes(analysis)] if analysis.reply_metrics else []),
         _table("Pooled over models", "", (_pooled(analysis, row) for row in analysis.pooled)),
-        _cultures(analysis),
+        _groups(analysis, "Form", analysis.forms),
+        evidence.groups(analysis, "Form", analysis.forms),
+        _groups(analysis, "Culture", analysis.cultures),
+        evidence.groups(analysis, "Culture", analysis.cultures),
         _anova(analysis),
         _table(
             "Strategies, pair by pair",
@@ -104,7 +119,7 @@ def verdict(test: PairedComparison) -> str:
     """Whether the change is one to believe, and which way it goes."""
     if not test.significant:
         return "no clear change"
-    return "better" if test.difference.mean > 0 else "worse"
+    return "better" if (test.difference.mean > 0) != test.lower_is_better else "worse"
 
 
 def _filled(analysis: Analysis, *tables: Table) -> list[Table]:
@@ -120,27 +135,29 @@ def _filled(analysis: Analysis, *tables: Table) -> list[Table]:
 
 
 def _scores(analysis: Analysis) -> Table:
+    counts_evidence = analysis.retrieval and not analysis.run.evidence_metrics
+
     def row(result: ConditionSummary, metric: str) -> Cells:
         style, estimate = MetricStyle(analysis, metric), result.scores.get(metric)
         constant = result.best_constant if style.is_accuracy else None
-        missing = max(result.unanswered, result.n - (estimate.n if estimate else 0))
+        missing = max(result.unanswered, result.asked - (estimate.n if estimate else 0))
         return {
             "Model": result.model,
             "Strategy": result.strategy,
             "Metric": style.name,
-            "n": f"{result.n:,}",
+            "n": f"{result.asked:,}",
             style.column: style.score(estimate),
             "95% interval": style.interval(estimate),
             "Best constant": f"{constant.share:.1%} ({constant.answer})" if constant else "",
             "Answers, %": _spread(result),
             "Missing": f"{missing:,}" if missing else "",
-            "With evidence": f"{result.with_evidence:,}" if analysis.retrieval else "",
+            "With evidence": f"{result.with_evidence:,}" if counts_evidence else "",
         }
 
     note = "Intervals are clustered by question."
-    if analysis.has_accuracy:
+    if any(result.best_constant for result in analysis.results):
         note += " The best constant is what one answer, given every time, would score."
-    rows = (row(result, metric) for metric in analysis.metrics for result in analysis.results)
+    rows = (row(result, metric) for metric in analysis.reply_metrics for result in analysis.results)
     return _table("Scores", note, rows)
 
 
@@ -198,6 +215,8 @@ def _outcomes(analysis: Analysis) -> Table:
         for result in analysis.results
     )
     note = "Unparsed: the reply could not be read. Empty: it had no text. Failed: the call failed."
+    if analysis.run.evidence_metrics:
+        note += " Unasked: only the evidence was scored."
     return _table("Outcomes", note, rows)
 
 
@@ -212,21 +231,24 @@ def _pooled(analysis: Analysis, row: Breakdown) -> Cells:
     }
 
 
-def _cultures(analysis: Analysis) -> Table:
+def _groups(analysis: Analysis, column: str, breakdowns: Iterable[Breakdown]) -> Table:
     groups: defaultdict[tuple[str, str, str], list[Breakdown]] = defaultdict(list)
-    for row in analysis.cultures:
-        groups[row.model, row.culture or "", row.metric].append(row)
+    for row in breakdowns:
+        if row.metric in analysis.reply_metrics:
+            groups[row.model, row.culture or row.form or "", row.metric].append(row)
     rows = (
         {
             "Model": model,
-            "Culture": culture,
+            column: name,
             "Metric": MetricStyle(analysis, metric).name,
             "n": f"{max(row.score.n for row in group):,}",
             **{row.strategy: MetricStyle(analysis, metric).score(row.score) for row in group},
         }
-        for (model, culture, metric), group in groups.items()
+        for (model, name, metric), group in groups.items()
     )
-    return _table("By culture", "The JSON report has an interval for each of these.", rows)
+    return _table(
+        f"By {column.lower()}", "The JSON report has an interval for each of these.", rows
+    )
 
 
 def _anova(analysis: Analysis) -> Table:

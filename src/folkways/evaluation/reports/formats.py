@@ -77,6 +77,7 @@ class RunReport(Report):
             "commonest_share": commonest and commonest.share,
             "spread": " ".join(f"{label}:{count}" for label, count in result.spread.items()),
             "with_evidence": result.with_evidence,
+            **{f"missed_{cause}": count for cause, count in result.misses.items()},
             "run": self._run.id,
             "benchmark": self._run.benchmark,
             "complete": self._run.complete,

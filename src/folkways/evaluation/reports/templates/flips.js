@@ -3,7 +3,7 @@ const filters = document.querySelector("#flips .filters");
 if (filters) {
   const PAGE = 12;
   const fold = (text) => text.normalize("NFKD").replace(/\p{Mn}/gu, "").toLowerCase();
-  const flips = [...document.querySelectorAll(".flip")];
+  const flips = [...document.querySelectorAll("#flips .flip")];
   const texts = new Map(flips.map((flip) => [flip, fold(flip.textContent)]));
   const more = document.querySelector("#flips button");
   let limit = PAGE;
