@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import partial
 
 from folkways.evaluation.analysis.findings import SHARES_OF_ITEMS, Analysis, Breakdown
 from folkways.reports.tables import PERCENT, Cells, Notation, Table
 from folkways.stats.estimators import Estimate
 
 NOTATIONS = {"found": PERCENT, "changed": PERCENT, "tokens": Notation(0), "pieces": Notation(1)}
-_table = partial(Table.of, names={"Model", "Strategy", "Culture", "Form"})
+NAMES = ("Model", "Strategy")
 
 
 def scores(analysis: Analysis) -> Table:
@@ -24,7 +23,7 @@ def scores(analysis: Analysis) -> Table:
         "are means over the same items. Changed: of the other items, those not left alone. In "
         "brackets, the 95% interval."
     )
-    return _table("Evidence", note, rows)
+    return Table.of("Evidence", note, rows, names=NAMES)
 
 
 def misses(analysis: Analysis) -> Table:
@@ -40,7 +39,7 @@ def misses(analysis: Analysis) -> Table:
         "Gate: left alone on purpose. Culture: none was found, or the wrong one. Knowledge: no "
         "usable document of the culture holds the fact. Ranking: one does, and was not given."
     )
-    return _table("Misses by cause", note, rows)
+    return Table.of("Misses by cause", note, rows, names=NAMES)
 
 
 def groups(analysis: Analysis, column: str, breakdowns: Iterable[Breakdown]) -> Table:
@@ -54,7 +53,8 @@ def groups(analysis: Analysis, column: str, breakdowns: Iterable[Breakdown]) -> 
         _names(analysis, model, strategy) | {column: name} | _figures(own)
         for (model, strategy, name), own in sorted(found.items())
     )
-    return _table(f"Evidence by {column.lower()}", "In brackets, the 95% interval.", rows)
+    note = "In brackets, the 95% interval."
+    return Table.of(f"Evidence by {column.lower()}", note, rows, names=(*NAMES, column))
 
 
 def _names(analysis: Analysis, model: str, strategy: str) -> dict[str, str]:
