@@ -12,6 +12,7 @@ from contextlib import chdir
 from dataclasses import asdict
 from pathlib import Path
 
+import guide_writer
 import writer
 from loopback import ChatServer
 from sample_graphs import tea_graph
@@ -33,6 +34,8 @@ FILES = {
 
 
 def answer(body):
+    if guide_writer.job_of(body):
+        return guide_writer.reply(body)
     fields = body.get("response_format", {}).get("json_schema", {}).get("schema", {})
     is_extraction = {"assertions", "between", "same"} & set(fields.get("properties", ()))
     return writer.write(body) if is_extraction else "A"
@@ -44,6 +47,9 @@ def fill(ws, model):
         Path(name).write_text(text, encoding="utf-8")
     ws.db.execute("INSERT INTO settings VALUES ('sample', 'yes')")
     ws.kb.add("table", "customs.csv", licence="CC0")
+    ws.kb.add_cues("customs", {"Guests drink sharbat at weddings.": ["What is in the red glass?"]})
+    ws.guides.write("Kenya", model, situations=["gifts"], statements=3)
+    ws.guides.check("Kenya", f"{model}-checker")
     ws.graphs.save(tea_graph())
     ws.extract("Egypt", model, subtopics=["breakfast"], depth=1, expand=1)
     ws.caller(model).one(GREETING)
@@ -85,6 +91,7 @@ def contents(ws):
         {
             "reply": cached.reply.text,
             "graphs": {name: graph_as_data(ws.graphs.load(name)) for name in ws.graphs.names()},
+            "guides": [asdict(ws.guides.load(name)) for name in ws.guides.names()],
             "sources": [asdict(source) for source in ws.kb.sources()],
             "documents": [asdict(document) for document in ws.kb.documents()],
             "runs": [asdict(run) for run in ws.runs.list()],
@@ -104,6 +111,7 @@ def keep_sample():
         fill(ws, "lab:test")
         ws.graphs.export("tea", kept / "graph.jsonl")
         ws.graphs.export("tea", kept / "graph.csv")
+        ws.guides.export("Kenya", kept / "guide.csv")
         ws.studies.export("trial", kept / "ratings.csv")
         (kept / "contents.json").write_text(json.dumps(contents(ws)) + "\n")
         ws.copy("copy", writable=True).close()

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from folkways.grounding.pipeline import Pipeline
     from folkways.grounding.strategies import Strategy
     from folkways.grounding.trace import Answer, Trace
+    from folkways.guides.guides import Guides
     from folkways.knowledge.base import KnowledgeBase, Names
     from folkways.knowledge.documents import Hit
     from folkways.knowledge.policy import Policy
@@ -56,7 +57,7 @@ def workspace_folder(path: Path | str | None) -> Path:
 
 
 class Workspace:
-    """A folder that holds graphs, a knowledge base, cached replies and runs.
+    """A folder that holds guides, graphs, a knowledge base, cached replies and runs.
 
     It is `path`, else `$FOLKWAYS_WORKSPACE`, else the user's data directory, and is made on first
     use. One object may be shared by any number of threads. `timeout` takes the place of the one
@@ -151,6 +152,13 @@ class Workspace:
         from folkways.graph.graphs import Graphs
 
         return self._part(Graphs, self.db, self.kb, self.policy, self.cultures)
+
+    @property
+    def guides(self) -> "Guides":
+        """The guides: write, check, list, import, export and remove them. Cues for any source."""
+        from folkways.guides.guides import Guides
+
+        return self._part(Guides, self.db, self.kb, self.policy, self.cultures, self.caller)
 
     @property
     def pipeline(self) -> "Pipeline":

@@ -9,7 +9,20 @@ from typing import Annotated
 import typer
 
 from folkways import __version__
-from folkways.cli import ask, demo, eval, extract, graph, kb, report, serve, study, upkeep, verify
+from folkways.cli import (
+    ask,
+    demo,
+    eval,
+    extract,
+    graph,
+    guide,
+    kb,
+    report,
+    serve,
+    study,
+    upkeep,
+    verify,
+)
 from folkways.cli.shared import DEFAULT_WORKSPACE, WorkspaceOption, note, show
 from folkways.errors import FolkwaysError, Paused
 from folkways.registry import load_plugin
@@ -64,7 +77,7 @@ app.command()(upkeep.doctor)
 app.command()(upkeep.copy)
 graph.app.command()(verify.verify)
 eval.app.command()(report.report)
-for name, group in {"graph": graph, "kb": kb, "eval": eval, "study": study}.items():
+for name, group in {"graph": graph, "guide": guide, "kb": kb, "eval": eval, "study": study}.items():
     app.add_typer(group.app, name=name)
 
 

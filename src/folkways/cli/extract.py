@@ -12,11 +12,14 @@ from folkways.cli.shared import (
     BaseUrlOption,
     BatchOption,
     ConcurrencyOption,
+    DryRunOption,
     JsonOption,
     MaxCallsOption,
     MaxCostOption,
+    MaxTokensOption,
     ModelOption,
     RequestsPerMinuteOption,
+    SampleOption,
     TimeoutOption,
     TokensPerMinuteOption,
     WorkspaceOption,
@@ -25,10 +28,10 @@ from folkways.cli.shared import (
     show,
     show_json,
 )
+from folkways.cli.work import show_estimate
 
 if TYPE_CHECKING:
     from folkways.graph.extraction import Extraction
-    from folkways.models.limits import Usage
 
 
 def extract(
@@ -54,14 +57,12 @@ def extract(
         str | None, typer.Option(help="For merging: a model, or `paper`. Default: the workspace's.")
     ] = None,
     temperature: Annotated[float, typer.Option(min=0, help="For sampling.")] = 1.0,
-    max_tokens: Annotated[int | None, typer.Option(min=1, help="A cap on each reply.")] = None,
-    sample: Annotated[int, typer.Option(min=0, help="Another number draws afresh.")] = 0,
+    max_tokens: MaxTokensOption = None,
+    sample: SampleOption = 0,
     replace: Annotated[
         bool, typer.Option("--replace", help="Start the graph afresh. Default: add to it.")
     ] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Only estimate the calls, tokens and cost.")
-    ] = False,
+    dry_run: DryRunOption = False,
     concurrency: ConcurrencyOption = 8,
     max_calls: MaxCallsOption = None,
     max_cost: MaxCostOption = None,
@@ -95,7 +96,7 @@ def extract(
         "replace": replace,
     }
     if dry_run:
-        _show_estimate(ws.estimate(culture, model, **settings), as_json)
+        show_estimate(ws.estimate(culture, model, **settings), as_json)
         return
     limits = Limits(
         concurrency=concurrency,
@@ -108,24 +109,6 @@ def extract(
     with progress() as report:
         extraction = ws.extract(culture, model, limits=limits, on_progress=report, **settings)
     _show_extraction(extraction, as_json)
-
-
-def _show_estimate(usage: "Usage", as_json: bool) -> None:
-    from folkways.models.limits import dollars
-
-    assumption = (
-        "This assumes that the model does not reason first, which can cost several times more."
-    )
-    if as_json:
-        show_json(usage)
-        note(assumption)
-    elif not usage.calls:
-        show("Everything is drawn or cached already: this needs 0 calls.")
-    else:
-        show(
-            f"Estimate: {usage.calls:,} calls, {usage.input_tokens:,} tokens in and "
-            f"{usage.output_tokens:,} out, {dollars(usage.cost)}. {assumption}"
-        )
 
 
 def _show_extraction(extraction: "Extraction", as_json: bool) -> None:

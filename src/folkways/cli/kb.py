@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from folkways.cli import shared
 from folkways.cli.progress import progress
 from folkways.cli.shared import (
     JsonOption,
@@ -16,6 +17,7 @@ from folkways.cli.shared import (
     show_json,
     show_table,
 )
+from folkways.cli.work import IndexOption, show_estimate, show_work, work_as_json
 from folkways.progress import staged
 
 if TYPE_CHECKING:
@@ -170,6 +172,61 @@ def index(
         note(EMPTY)
     else:
         show(f"Embedded {embedded:,} documents with {kb.embedder_name}; {pending:,} are left.")
+
+
+@app.command()
+def cue(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A name from `kb list`.")],
+    model: shared.ModelOption = None,
+    max_tokens: shared.MaxTokensOption = None,
+    sample: shared.SampleOption = 0,
+    index: IndexOption = True,
+    dry_run: shared.DryRunOption = False,
+    concurrency: shared.ConcurrencyOption = 8,
+    max_calls: shared.MaxCallsOption = None,
+    max_cost: shared.MaxCostOption = None,
+    requests_per_minute: shared.RequestsPerMinuteOption = None,
+    tokens_per_minute: shared.TokensPerMinuteOption = None,
+    batch: shared.BatchOption = None,
+    base_url: shared.BaseUrlOption = None,
+    timeout: shared.TimeoutOption = None,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Have a model write two cues for each document that has none, so that chat finds it."""
+    from folkways.models.limits import Limits
+
+    limits = Limits(
+        concurrency=concurrency,
+        max_calls=max_calls,
+        max_cost=max_cost,
+        requests_per_minute=requests_per_minute,
+        tokens_per_minute=tokens_per_minute,
+        batch=batch,
+    )
+    with open_workspace(workspace, timeout) as ws, progress() as report:
+        work = ws.guides.cue(
+            source,
+            model,
+            max_tokens=max_tokens,
+            sample=sample,
+            index=index,
+            dry_run=dry_run,
+            base_url=base_url,
+            limits=limits,
+            on_progress=report,
+        )
+    if dry_run:
+        show_estimate(work.usage, as_json)
+        return
+    if as_json:
+        counts = {"source": source, "cued": work.cued, "left": work.left}
+        show_json(counts | work_as_json(work, left=work.left))
+    else:
+        show(f"{source}: {work.cued:,} documents got cues, {work.left:,} are left.")
+        show_work(work)
+    if work.paused or work.left_out:
+        note(work.paused or f"To ask again for the rest, repeat this with --sample {sample + 1}.")
 
 
 @app.command()

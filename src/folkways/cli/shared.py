@@ -56,6 +56,11 @@ BatchOption = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Call nothing: exchange OpenAI Batch files in this folder."),
 ]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Only estimate the calls, tokens and cost.")
+]
+MaxTokensOption = Annotated[int | None, typer.Option(min=1, help="A cap on each reply.")]
+SampleOption = Annotated[int, typer.Option(min=0, help="Another number draws afresh.")]
 
 DEFAULT_WORKSPACE: ContextVar[Path | None] = ContextVar("workspace", default=None)
 """The `--workspace` that stood before the command, if any."""

@@ -24,14 +24,22 @@ class TextScreen(Hashable, Protocol):
 class Objection:
     """A reason to keep a document from a model."""
 
-    reason: Literal["contradicted", "rejected", "stereotype"]
+    reason: Literal["contradicted", "unchecked", "unsound", "rejected", "stereotype"]
     detail: str = ""
-    """The studies whose raters rejected it, or what the screen found."""
+    """A checker's verdict, the studies whose raters rejected it, or what the screen found."""
+
+
+_AGAINST = {
+    "contradicted": Objection("contradicted"),
+    "unchecked": Objection("unchecked"),  # a guide needs a second model's word, or the user's own
+    "doubtful": Objection("unsound", "doubtful"),
+    "stereotyping": Objection("unsound", "stereotyping"),
+}
 
 
 @dataclass(frozen=True)
 class Review:
-    """What verification and raters have said of a statement."""
+    """What verification, a guide's checker and raters have said of a statement."""
 
     verdict: str | None = None
     vetoes: tuple[str, ...] = ()
@@ -40,9 +48,9 @@ class Review:
     @property
     def objections(self) -> list[Objection]:
         """No setting overrules these, so a statement that has any is never stored as a document."""
-        contradicted = [Objection("contradicted")] if self.verdict == "contradicted" else []
+        against = [_AGAINST[self.verdict]] if self.verdict in _AGAINST else []
         rejected = [Objection("rejected", ", ".join(self.vetoes))] if self.vetoes else []
-        return contradicted + rejected
+        return against + rejected
 
 
 class Policy:
