@@ -35,7 +35,7 @@ def test_an_export_imports_whole(tmp_path, table, suffix):
 def test_a_users_own_table_is_searchable_at_once(cli, ws, tmp_path):
     (file := tmp_path / "ours.csv").write_text(
         "Country;Statement;Cues;Terms;Notes\n"
-        "Japan;Guests wash before the onsen or sento.;Can I jump in?|I brought trunks;onsen, sento;x\n"
+        "Japan;Guests wash before the onsen or sento.;Jump in?|I have trunks;onsen, sento;x\n"
         "Japan;guests wash before the onsen or sento;;;\n"
         "Japan;;;;\n"
         "Peru and Chile;Lunch is the main meal.;;;\n"
@@ -46,7 +46,7 @@ def test_a_users_own_table_is_searchable_at_once(cli, ws, tmp_path):
     assert "'Notes'" in done.err
     assert ws.guides.names() == ["chile-en", "japan-en", "peru-en"]
     (document,) = ws.kb.documents(source="guide:japan-en")
-    assert (document.cues[1], document.terms) == ("I brought trunks", ("onsen", "sento"))
+    assert (document.cues[1], document.terms) == ("I have trunks", ("onsen", "sento"))
     assert document.licence == ""
     assert {one.embedded for one in ws.kb.sources()} == {1}
 

@@ -27,8 +27,7 @@ def test_nothing_is_used_until_the_command_that_write_names_has_run(cli, ws, scr
 
 
 def test_a_reply_is_read_however_it_is_dressed(guides, scripted):
-    scripted.answer = lambda body: (
-        f"""Here is the guide:
+    scripted.answer = lambda body: f"""Here is the guide:
 ```text
 **1. Gifts:**
 - n | a gift is offered with both hands | {CUES} |
@@ -44,7 +43,6 @@ u|small cars are common.|{CUES}
 # 2 衛生
 u|baths are taken at night.|{CUES}|none
 ```""".replace("\n", "\r\n")
-    )
     change = guides.write("Japan", "openai:a", situations=["hygiene", "gifts"])
     statements = guides.load("japan-en").statements
     assert [(one.situation, one.type, one.text, one.terms) for one in statements] == [
@@ -68,7 +66,10 @@ u|baths are taken at night.|{CUES}|none
     ("culture", "language", "clause", "sentence"),
     [
         ("PH", "en", "elders are greeted first", "In the Philippines, elders are greeted first."),
-        ("Turkey", "en", "turkey is eaten in winter.", "In Turkey, turkey is eaten in winter."),
+        ("Turkey", "en", "turkey is eaten in winter.", "In Türkiye, turkey is eaten in winter."),
+        ("Turkey", "en", "In Turkey, tea is offered.", "In Turkey, tea is offered."),
+        ("Japan", "en", "Tokyo trains are quiet.", "In Japan, Tokyo trains are quiet."),
+        ("Peru", "en", "The host pours.", "In Peru, the host pours."),
         ("India", "en", "in Indian homes shoes go.", "In India, in Indian homes shoes go."),
         ("Peru", "en", "tea is rare in Peru.", "Tea is rare in Peru."),
         ("Maasai", "en", "milk is shared.", "In Maasai culture, milk is shared."),
@@ -166,6 +167,8 @@ def test_guides_are_told_apart(guides):
     guides.write(["GE", "US-GA", "japan-ja", "Japan"], "openai:a", situations="tea ceremony")
     assert guides.names() == ["georgia-en", "georgia-us-ga-en", "japan-en"]  # no Japanese came
     assert guides.load("US-GA").statements[0].situation == "tea ceremony"
+    guides.write("turkey-en", "openai:a", situations="gifts")
+    assert guides.names(["turkey-en", "TR"]) == ["türkiye-en"]
     with pytest.raises(InputError, match="is in 'en', not 'ja'"):
         guides.write("japan-en", "openai:a", language="ja")
 

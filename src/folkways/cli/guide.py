@@ -158,7 +158,7 @@ def check(
     if change.paused:
         note(change.paused)
     elif change.left_out:
-        note(f"To ask again about those with no clear verdict, repeat this with --sample {sample + 1}.")
+        note(f"To ask again about the rest, repeat this with --sample {sample + 1}.")
     elif change.changed:
         command = _command(["show", change.guides[0].name], workspace)
         note(f"The verdicts are model-labelled. Read them with: {command}")

@@ -95,7 +95,9 @@ def read_guides(
     if not entries:
         raise InputError(f"{path} has no statements.")
     if unread:
-        log.warning("A guide has no place for these columns: %s.", ", ".join(map(repr, sorted(unread))))
+        log.warning(
+            "A guide has no place for these columns: %s.", ", ".join(map(repr, sorted(unread)))
+        )
 
     guides: dict[tuple[Culture, str], dict[str, Statement]] = defaultdict(dict)
     for one, found in entries.items():

@@ -211,7 +211,7 @@ class Guides:
             change.changed += changed
             change.unchanged += len(judged) - changed
         change.guides = storage.summaries(self._db, [guide.name for guide in found])
-        if index:
+        if index and (change.changed or not change.paused):
             self._embed([guide.source for guide in found], on_progress)
         return change
 
@@ -250,7 +250,7 @@ class Guides:
         if cues:
             self._add_cues(source, cues)
         work.cued, work.left = len(cues), work.left - len(cues)
-        if index:
+        if index and (cues or not work.paused):
             self._embed([source], on_progress)
         return work
 
@@ -322,13 +322,17 @@ class Guides:
                 raise InputError(NO_GUIDES)
             if not (own := _named(name, stored)):
                 try:
-                    culture = self._cultures.require(name) if isinstance(name, str) else name
+                    culture, language = self._parsed(name)
                 except InputError:
                     raise unknown_name("guide", str(name), (one.name for one in stored)) from None
-                if not (own := [one for one in stored if one.culture.code == culture.code]):
+                own = [
+                    one for one in _named(culture.code, stored) if language in ("", one.language)
+                ]
+                if not own:
+                    flag = language and f" --language {language}"
                     raise InputError(
-                        f"{culture.name} has no guide. "
-                        f"Run: folkways guide write {culture.code} --model MODEL"
+                        f"{culture.name} has no {'such ' * bool(language)}guide. "
+                        f"Run: folkways guide write {culture.code}{flag} --model MODEL"
                     )
             found += own
         return list(dict.fromkeys(found)) or stored
@@ -339,7 +343,7 @@ class Guides:
         if named:
             culture, own = named[0].culture, named[0].language
         else:
-            culture, own = self._parsed(name) if isinstance(name, str) else (name, "")
+            culture, own = self._parsed(name)
         if language is None:
             return culture, own or "en"
         native = language.lower() == "native"
@@ -348,13 +352,18 @@ class Guides:
             raise InputError(f"{name!r} is in {own!r}, not {code!r}. Name its culture instead.")
         return culture, code
 
-    def _parsed(self, name: str) -> tuple[Culture, str]:
-        """A culture, and a language too if this is the name that a guide would have."""
-        place, _, language = name.rpartition("-")
-        with suppress(InputError):
-            if default_name(culture := self._cultures.require(place), language) == name:
-                return culture, require_language(language)
-        return self._cultures.require(name), ""
+    def _parsed(self, name: Culture | str) -> tuple[Culture, str]:
+        """A culture, and a language too if the name is like `turkey-en`."""
+        if isinstance(name, Culture):
+            return name, ""
+        try:
+            return self._cultures.require(name), ""
+        except InputError:
+            place, _, language = name.rpartition("-")
+            with suppress(InputError):
+                if require_language(language) == language:
+                    return self._cultures.require(place), language
+            raise
 
     def _of(self, culture: Culture, language: str) -> Guide:
         """The stored guide, or an empty one under a name that is free."""

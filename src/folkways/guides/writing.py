@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from folkways.cultures import Cultures
@@ -75,7 +76,7 @@ class Chapter:
         )
         fields = {
             "culture": described(self.guide.culture, self.cultures),
-            "opening": self._opening(),
+            "opening": self._opening,
             "language": language_name(self.guide.language),
             "count": count,
             "situations": "\n".join(headings),
@@ -87,8 +88,7 @@ class Chapter:
     def read(self, reply: Reply, model: str, left_out: list[LeftOut]) -> list[Statement]:
         """The reply's statements. Whatever else it holds is added to `left_out`."""
         lines, cut = lines_of(reply)
-        language, opening = self.guide.language, self._opening()
-        ordinary = stop_words(language) | set(re.findall(r"\b[a-z]+\b", reply.text))
+        ordinary = frozenset(re.findall(r"\b[a-z]+\b", reply.text))
         situation = only = next(iter(self.situations)) if len(self.situations) == 1 else None
         statements = []
         for line in lines:
@@ -103,7 +103,7 @@ class Chapter:
                 continue
             type_, clause, *cues = cells[:4]
             terms = self._terms(";".join(cells[4:]), clause, left_out)
-            text = _sentence(clause, opening, ordinary - {term.lower() for term in terms})
+            text = self._sentence(clause, ordinary - {term.lower() for term in terms})
             statements.append(
                 Statement(
                     text, situation, type_, tuple(dict.fromkeys(cues)), terms, model, "unchecked"
@@ -112,6 +112,7 @@ class Chapter:
         left_out += cut
         return statements
 
+    @cached_property
     def _opening(self) -> str:
         culture, language = self.guide.culture, self.guide.language
         place = self.cultures.name_in(culture, language)
@@ -122,6 +123,23 @@ class Chapter:
         openings = wording("opening")
         opening = openings.get(language) or openings.get("other", "{place}: ")
         return str(opening).replace("{place}", place)
+
+    def _sentence(self, clause: str, ordinary: frozenset[str]) -> str:
+        """The clause after the opening that names its culture, unless it names that itself."""
+        clause, opening = clause.lstrip(".… "), self._opening
+        if not _ENDED.search(clause):
+            clause += "。" if opening[-1] in "、，" else "."
+        if clause.lower().startswith(opening.lower()) or any(
+            one.culture.code == self.guide.culture.code and not (one.demonym or one.city)
+            for one in self.cultures.mentions(clause)
+        ):
+            return clause[0].upper() + clause[1:]
+        first, space, rest = clause.partition(" ")
+        # A capital stays wherever the word could be a name.
+        is_small = first.lower() in stop_words(self.guide.language) - {"may"}
+        is_ordinary = is_small or (first.lower() in ordinary and not rest[:1].isupper())
+        lower = is_ordinary and first.istitle() and not opening.endswith(": ")
+        return opening + (first.lower() if lower else first) + space + rest
 
     def _heading(self, line: str) -> str | None:
         """The situation that a line names, or else numbers: a model may translate the name."""
@@ -181,18 +199,3 @@ def _typed(line: str) -> list[str] | None:
     first, *rest = cells_of(line)
     type_ = _TYPES.get(first.lower().strip("[]():. "))
     return [type_, *rest] if type_ and rest else None
-
-
-def _sentence(clause: str, opening: str, ordinary: frozenset[str]) -> str:
-    """The clause after the opening that names its culture, unless it has those words itself."""
-    clause = clause.lstrip(".… ")
-    if not _ENDED.search(clause):
-        clause += "。" if opening[-1] in "、，" else "."
-    if re.search(
-        rf"(?<!\w){re.escape(opening.rstrip(',、，،: '))}(?![a-z])", clause, re.IGNORECASE
-    ):
-        return clause[0].upper() + clause[1:]
-    first, space, rest = clause.partition(" ")
-    is_name = first != first.capitalize() or rest[:1].isupper() or first.lower() not in ordinary
-    is_small = first.lower() in stop_words("en") and first == first.capitalize()
-    return opening + (first if is_name and not is_small else first.lower()) + space + rest
