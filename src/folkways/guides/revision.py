@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from folkways.errors import InputError
-from folkways.guides.model import Guide, GuideChange, LeftOut, Statement
+from folkways.guides.model import Guide, GuideChange, LeftOut, Statement, situation_key
 
 log = logging.getLogger(__name__)
 
@@ -18,11 +18,12 @@ def with_written(
     for one in written:
         if new.setdefault(one.key, one) is not one:
             change.left_out.append(LeftOut("duplicate", one.text))
-    kept = {
-        one.key: one
-        for one in guide.statements
-        if one.key in new or one.situation not in renewed or not one.model or one.verdict == "own"
-    }
+    keys = set(map(situation_key, renewed))
+
+    def is_superseded(old: Statement) -> bool:
+        return bool(old.model) and old.verdict != "own" and situation_key(old.situation) in keys
+
+    kept = {one.key: one for one in guide.statements if one.key in new or not is_superseded(one)}
     added = [one for key, one in new.items() if key not in kept]
     change.added += len(added)
     change.unchanged += len(kept)
