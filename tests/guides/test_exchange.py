@@ -91,5 +91,6 @@ def test_export_spares_the_workspace_and_says_what_it_replaces(cli, ws, table):
     ws.guides.import_(file := table(SHOES), index=False)
     assert cli("guide", "export", "-o", ws.db.path, "--format", "csv").code == 1
     assert "--format" in cli("guide", "export", "-o", file.with_suffix(".doc")).err
+    assert "packed already" in cli("guide", "export", "-o", file.with_suffix(".xlsx.gz")).err
     assert "in place of" in cli("guide", "export", "Japan", "-o", file).err
     assert cli("guide", "export").out == file.read_text()

@@ -51,6 +51,8 @@ def write_guides(guides: Sequence[Guide], target: Path | TextIO, format: str | N
         raise unknown_name("guide format", format, FORMATS)
     rows = (_row(guide, statement) for guide in guides for statement in guide.statements)
     if isinstance(target, Path) and name.endswith(".gz"):
+        if format == "xlsx":
+            raise InputError("A workbook is packed already. Leave out the .gz.")
         write_table(text := io.StringIO(), rows, columns=COLUMNS, format=format)
         with write_atomically(target) as file:
             file.write(gzip.compress(text.getvalue().encode(), mtime=0))
