@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench reference
+.PHONY: demo test lint bench reference classifiers
 
 demo: .venv/demo-installed
 	@$(BIN)/folkways demo $(if $(MODEL),--model '$(MODEL)') $(if $(BASE_URL),--base-url '$(BASE_URL)')
@@ -30,6 +30,9 @@ bench: .venv/test-installed
 
 reference: .venv/test-installed
 	$(BIN)/python docs/make_reference.py > docs/reference.md
+
+classifiers: .venv/test-installed
+	$(BIN)/python -m folkways.grounding.intent
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -6,11 +6,14 @@ from folkways.evaluation.dataset import Dataset
 from folkways.evaluation.items import Item, lay_out
 from folkways.evaluation.records import Record
 from folkways.evaluation.scorers import Scorer
-from folkways.grounding.parts import Query, Retriever, Rewriter, Selector
+from folkways.grounding.gate import CustomsGate
+from folkways.grounding.parts import Gate, Query, Retriever, Rewriter, Selector
 from folkways.grounding.retrievers import GraphRetriever, KnowledgeRetriever, WebRetriever
+from folkways.grounding.rewriting import ModelRewriter
 from folkways.grounding.selection import BestFirst
 from folkways.grounding.strategies import STRATEGIES, Strategy
 from folkways.grounding.trace import Dropped
+from folkways.grounding.trust import TrustedRetriever
 from folkways.grounding.web.engine import Engine, Snippet, WebQuery
 from folkways.grounding.web.engines import ENGINES
 from folkways.knowledge.sources import SOURCES
@@ -27,12 +30,15 @@ __all__ = [
     "Benchmark",
     "BestFirst",
     "ChatModel",
+    "CustomsGate",
     "Dataset",
     "Dropped",
     "Engine",
+    "Gate",
     "GraphRetriever",
     "Item",
     "KnowledgeRetriever",
+    "ModelRewriter",
     "ModelSpec",
     "Query",
     "Record",
@@ -46,6 +52,7 @@ __all__ = [
     "Source",
     "SourceFiles",
     "Strategy",
+    "TrustedRetriever",
     "WebQuery",
     "WebRetriever",
     "lay_out",

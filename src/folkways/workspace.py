@@ -357,7 +357,8 @@ class Workspace:
         - `temperature`, `max_tokens`, `sample`: as in `ask`.
         - `replace`: start afresh. Without it, a graph that was made with other settings is refused.
         """
-        from folkways.graph.plan import Plan, Recipe, default_name, paper_embedder
+        from folkways.cultures.wording import default_name
+        from folkways.graph.plan import Plan, Recipe, paper_embedder
         from folkways.knowledge.taxonomy import Taxonomy
 
         culture = culture if isinstance(culture, Culture) else self.cultures.require(culture)
@@ -431,7 +432,7 @@ class Workspace:
         - `strategy`, `culture`: as in `ask`.
         - `cite`: whether to ask for citations. Turn it off where the reply must be JSON.
         - `context`: how many tokens the whole prompt may have.
-        - `caller`: needed only by a strategy that has a model check relevance.
+        - `caller`: needed only by a strategy that has a model check relevance or write the query.
         """
         return self.pipeline.ground(
             messages, strategy=strategy, culture=culture, cite=cite, context=context, caller=caller

@@ -281,10 +281,15 @@ def test_a_report_is_not_written_over_the_runs_questions(cli, evaluate, data):
 
 def test_another_embedding_server_makes_another_run(ws, server, data, monkeypatch):
     (ws.path / "folkways.toml").write_text("embedder = 'openai:e'")
-    ids, vector = set(), Response(200, {"data": [{"index": 0, "embedding": [1.0, 0.0]}]})
+    ids = set()
+
+    def vectors(body):
+        rows = [{"index": n, "embedding": [1.0, len(text)]} for n, text in enumerate(body["input"])]
+        return Response(200, {"data": rows})
+
     for _ in range(2):
         with ChatServer() as embedding:
-            embedding.answer = lambda body: vector
+            embedding.answer = vectors
             monkeypatch.setenv("OPENAI_BASE_URL", embedding.url)
             monkeypatch.setenv("OPENAI_API_KEY", "unused")
             learn(own := Workspace(ws.path), "notes", "Hosts pour mint tea for a guest.")

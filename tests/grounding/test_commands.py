@@ -28,7 +28,9 @@ def test_ask_shows_the_answer_its_evidence_and_a_trace(stocked, cli, server, fla
 
 
 def test_ask_gives_programs_the_whole_trace(stocked, cli, server, flags):
-    answer = cli("ask", WEDDING, "--strategy", "auto:budget=25", "--json", *flags).json
+    answer = cli(
+        "ask", WEDDING, "--strategy", "auto:budget=25,step=0,margin=1", "--json", *flags
+    ).json
     trace = answer["trace"]
     assert trace["messages"] == server.requests[0]["messages"]
     assert (trace["cultures"][0]["code"], trace["query"]) == ("EG", WEDDING)

@@ -31,6 +31,7 @@ def text_of(trace):
 def test_an_answer_is_streamed_with_real_citations_alone(stocked, server, model):
     server.answer = lambda body: "Sharbat [1], and beer [9]."
     pieces = []
+    model |= {"strategy": "auto:step=0,margin=1"}
     answer = stocked.ask(WEDDING, on_text=pieces.append, **model)
     assert answer.text == "".join(pieces) == "Sharbat [1], and beer."
     assert len(pieces) > 1
@@ -60,7 +61,7 @@ def test_auto_leaves_a_prompt_untouched_without_a_culture_or_good_evidence(stock
 
 
 def test_auto_does_not_repeat_the_steps_of_a_path(stocked):
-    question = "In Japan, a guest arrives, takes off shoes, is offered slippers and green tea."
+    question = "In Japan, in what order does a guest take off shoes, get slippers and green tea?"
     trace = prepared(stocked, Question(question), "auto")
     assert [hit.kind for hit in trace.evidence] == ["path"]
     assert {drop.hit.kind for drop in trace.dropped if drop.reason == "duplicate"} == {"assertion"}
@@ -133,6 +134,7 @@ def test_a_native_graph_reaches_an_english_prompt_only_if_there_is_no_other(stoc
     question = Question("Do spectators applaud sumo wrestlers in Japan?")
     assert "ja" not in {hit.language for hit in prepared(stocked, question, "auto").retrieved}
     stocked.graphs.remove("visits")
+    stocked.kb.remove("japan")
     assert "ja" in {hit.language for hit in prepared(stocked, question, "auto").retrieved}
 
 

@@ -39,7 +39,9 @@ def test_the_papers_retriever_and_an_explicit_kind_are_unscreened(ws):
     assert "stereotype" in {hit.kind for hit in trace.evidence}
 
 
-@pytest.mark.parametrize("strategy", ["auto:floor=0", "kb", "kb:n=2,retriever=rerank"])
+@pytest.mark.parametrize(
+    "strategy", ["auto:floor=0,step=0,margin=1", "kb", "kb:n=2,retriever=rerank"]
+)
 def test_strategies_say_what_they_screened(ws, strategy):
     (trace,) = ws.pipeline.prepare([Question("Egyptians at work")], strategy)
     assert texts(trace.evidence) == set(CUSTOMS)

@@ -194,12 +194,13 @@ def test_auto_turns_to_the_web_only_when_local_evidence_is_thin(stocked, engine)
 def test_auto_works_round_an_outage_and_says_so_but_a_run_stops(ws, add, engine, caplog):
     add("facts", "Egypt", ["Wedding guests drink sharbat."])
     engine.answer = lambda query: Response(500)
-    trace = ground(ws, engine, "searxng", strategy="auto")
+    strategy = f"auto:thin=2,engine=searxng,url={engine.url}"
+    trace = ws.ground([{"role": "user", "content": WEDDING}], strategy=strategy)
     assert len(trace.evidence) == 1
     assert "unavailable" in trace.notes[0]
     assert "unavailable" in caplog.text
     with pytest.raises(SearchError):
-        list(ws.pipeline.prepare([Question(WEDDING)], f"auto:engine=searxng,url={engine.url}"))
+        list(ws.pipeline.prepare([Question(WEDDING)], strategy))
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def search(
     ] = None,
     source: Annotated[list[str] | None, typer.Option(help="Only this source.")] = None,
     kind: Annotated[
-        list[str] | None, typer.Option(help="Only fact, assertion, path or stereotype.")
+        list[str] | None, typer.Option(help="Only fact, custom, assertion, path or stereotype.")
     ] = None,
     graph: Annotated[list[str] | None, typer.Option(help="Only this graph.")] = None,
     language: Annotated[list[str] | None, typer.Option(help="Only this language.")] = None,

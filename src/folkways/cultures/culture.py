@@ -15,6 +15,12 @@ class Culture:
     name: str
     parent: str | None = None
 
+    @property
+    def country(self) -> str:
+        """The code of the country that it lies within, or else its own."""
+        outer = self.parent or self.code
+        return outer[:2] if outer[:2].isupper() else outer
+
 
 @dataclass(frozen=True)
 class Mention:

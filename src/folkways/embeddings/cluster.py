@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.embeddings.embedders import Embedder, LocalEmbedder, embed_as, load_embedder
+from folkways.embeddings.embedders import Embedder, LocalEmbedder, embed_cued, load_embedder
 from folkways.errors import InputError, ModelError, needs_extra
 
 SECONDS_TO_CONNECT = 5
@@ -30,7 +30,7 @@ class Cluster:
         self._address = address
 
     def embed(
-        self, embedder: Embedder, batches: Iterable[dict[int, str]]
+        self, embedder: Embedder, batches: Iterable[dict[int, list[str]]]
     ) -> Generator[tuple[list[int], NDArray[np.float32]], None, None]:
         """Each batch's IDs and vectors, in the order they are finished."""
         import pyarrow
@@ -81,7 +81,7 @@ class Cluster:
 
 
 def _embed(batch: dict[str, Any], name: str) -> dict[str, Any]:
-    vectors = embed_as("document", load_embedder(name), batch["text"].tolist())
+    vectors = embed_cued(load_embedder(name), [list(texts) for texts in batch["text"]])
     return {"id": batch["id"], "vector": vectors}
 
 

@@ -21,6 +21,7 @@ from folkways.hub import downloaded, read_settings
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 GPU_BATCH = 32
+CUES_WEIGHT = 1.4  # of all its cues together, against a document's own text; half, for only one
 
 Role = Literal["query", "document"]
 PROMPT_NAMES = {"query": ["query"], "document": ["document", "passage", "corpus"]}
@@ -147,6 +148,18 @@ def embed_as(role: Role, embedder: Embedder, texts: Sequence[str]) -> NDArray[np
     if isinstance(embedder, LocalEmbedder):
         return embedder.embed(texts, role=role)
     return embedder.embed(texts)
+
+
+def embed_cued(embedder: Embedder, documents: Sequence[Sequence[str]]) -> NDArray[np.float32]:
+    """A unit row for each document, given as its text and then any cues."""
+    vectors = embed_as("document", embedder, [text for texts in documents for text in texts])
+    if len(vectors) == len(documents):
+        return vectors
+    groups = np.split(vectors, np.cumsum([len(texts) for texts in documents[:-1]]))
+    sums = np.array(
+        [own[0] + CUES_WEIGHT * own[1:].sum(0) / max(len(own) - 1, 2) for own in groups]
+    )
+    return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True), np.float32)
 
 
 def for_bulk(embedder: Embedder) -> Embedder:

@@ -234,8 +234,9 @@ class Runs:
         keep_web = evaluation.settings.keep_web
         opened = (callers.open(model, keep_web=keep_web) for model in evaluation.models)
         models = list(dict.fromkeys(opened))
-        if not models and (needy := [one.label for one in strategies if one.check]):
-            raise InputError(f"{needy[0]} has a model check relevance. Name one with --model.")
+        if not models and (needy := [one for one in strategies if one.calls_model]):
+            label, task = needy[0].label, needy[0].calls_model
+            raise InputError(f"{label} has a model {task}. Name one with --model.")
         dataset = self._dataset(evaluation)
         items = dataset.select(checked(benchmark.items(dataset), Item, benchmark))
         evidence_metrics = EVIDENCE_METRICS if benchmark.scores_evidence else ()
@@ -244,7 +245,8 @@ class Runs:
 
         warnings = [*filter(None, [benchmark.caveat]), *dataset.remarks]
         warnings += leak_warnings(items, self._kb.documents())
-        if models and (unread := [i.id for i in items if i.evidence_only and i.expect]):
+        unread = [item.id for item in items if item.evidence_only and item.expect]
+        if models and unread and not all(item.evidence_only for item in items):
             warnings.append(
                 f"Items not put to a model, as their patterns could not read a reply in their "
                 f"language: {len(unread):,} (first: {unread[0]}). Their evidence is scored."

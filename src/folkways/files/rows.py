@@ -144,7 +144,7 @@ class Row(Mapping[str, Any]):
         return number
 
     def texts(self, column: str) -> tuple[str, ...]:
-        """The cell as several texts: a list, or one to a line, or parted by `|`. It may be empty."""
+        """The cell as any number of texts: a list, or one to a line, or parted by `|`."""
         cell = self.text(column, "")
         items = self.nested(column) if _LIST.match(cell) else re.split(r"[|\r\n]", cell)
         if isinstance(items, dict) or any(isinstance(item, list | dict) for item in items):

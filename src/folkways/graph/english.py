@@ -11,12 +11,6 @@ DETERMINERS = ARTICLES | {"their", "his", "her", "its", "each", "every", "this",
 LINKS = frozenset({"and", "or", "to", "of", "for", "with", "in", "on", "at", "from", "by"})
 ADVERB = re.compile(r"not|never|always|often|also|then|(?!family|elderly|assembly|supply)\w{4,}ly")
 SHORT_SYLLABLE = re.compile(r"(?:qu|[^aeiou])*[aeiou][^aeiouwxy]")
-TAKES_THE = re.compile(
-    r"^(United |Isle of|Netherlands|Philippines|Bahamas|Maldives|Comoros|Seychelles|Gambia"
-    r"|Caribbean|Middle East|Balkans|Mediterranean|Basque|American (South|Midwest))"
-    r"|\b(Republic|Islands|Territory|Lands|world|countries|states)\b"
-)
-"""Names of places that need the article."""
 IRREGULAR = {"be": "is", "have": "has"}
 IRREGULAR_STEMS = {"is": "be", "are": "be", "has": "have"}
 LONGEST_SUBJECT = 4

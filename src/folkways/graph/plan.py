@@ -1,6 +1,5 @@
 """What an extraction is to do, settled before any call is made."""
 
-import re
 from dataclasses import asdict, dataclass
 
 from folkways.cultures import Culture
@@ -90,11 +89,6 @@ class Plan:
 def _as_flag(setting: str, value: object) -> str:
     flag = f"--{setting.replace('_', '-')}"
     return f"no {flag}" if value is None else f"{flag} {value}"
-
-
-def default_name(culture: Culture, language: str) -> str:
-    """Such as `west-java-id`."""
-    return "-".join([*re.findall(r"\w+", culture.name.lower()), language])
 
 
 def paper_embedder(language: str) -> str:

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from folkways.cultures import Cultures
+from folkways.cultures.wording import TAKES_THE
 from folkways.graph import english
 from folkways.graph.model import Assertion, Graph
 from folkways.graph.paths import GraphPath
@@ -31,7 +32,7 @@ class Narrator:
         self._clause = cache(self._make_clause)  # paths repeat their actions many times over
         culture = graph.culture
         self._place = cultures.name_in(culture, graph.language)
-        if self._language == "en" and english.TAKES_THE.search(culture.name):
+        if self._language == "en" and TAKES_THE.search(culture.name):
             self._place = f"the {culture.name}"
         elif not culture.code.isupper() and cultures.adjective(culture) == culture.name:
             self._place = fill(self._words.get("people", "{name}"), name=self._place)

@@ -1,6 +1,7 @@
 """Checks what a model wrote into a graph against documents that came from elsewhere."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -89,7 +90,8 @@ def _independent(strategy: Strategy, pipeline: Pipeline) -> Strategy:
             "There is nothing to check the graph against. Add documents with `folkways kb add`, "
             "or use the web with --strategy search:engine=wikipedia."
         )
-    return replace(strategy, kind=("fact",))
+    # A claim is no message, and the passage that contradicts it need not be among the very best.
+    return replace(strategy, kind=("fact",), gate=None, step=0, margin=math.inf)
 
 
 def _not_copied_from(claims: dict[Edge, str]) -> Callable[[Hit], bool]:

@@ -1,15 +1,13 @@
 """A caller's own list of chat messages: finding the turn to ground, and putting it back."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from folkways.cultures import Culture
 from folkways.errors import InputError
-from folkways.grounding.question import Question
-from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.words import keywords
+from folkways.grounding.question import Question, Turn
 
 TEXT_PARTS = ("text", "input_text")
 LOOK_BACK = 100_000  # characters
@@ -34,30 +32,21 @@ class Conversation:
     def text(self) -> str:
         return "\n".join(map(_text, self._messages))
 
-    def question(self, kb: KnowledgeBase, cultures: tuple[Culture, ...]) -> Question:
-        """The last user turn, with what it leaves to the earlier turns filled in."""
+    def question(self, cultures: tuple[Culture, ...]) -> Question:
+        """The last user turn, with the turns before it."""
         last = self.last_turn
         question = Question.parse(last) if len(last) <= LOOK_BACK else Question(last)
-        asked = [turn[-END_OF_TURN:] for turn in [question.text, *self._earlier("user")]]
-        others = [*self._earlier("system", "developer"), *self._earlier("assistant")]
-        found = (kb.find_cultures(turn[-END_OF_TURN:]) for turn in [*asked, *others])
-        cultures = cultures or tuple(next(filter(None, found), ()))
+        return replace(question, cultures=cultures, earlier=tuple(self._earlier()))
 
-        # "And in Japan?" asks the question before it again.
-        subject = next((turn for turn in asked if keywords(kb.cultures.strip(turn))), None)
-        if subject and not question.text.endswith(subject):
-            question = replace(question, text=f"{kb.cultures.strip(subject)} {question.text}")
-        return replace(question, cultures=cultures)
-
-    def _earlier(self, *roles: str) -> Iterator[str]:
-        """What these roles said before the last user turn, newest first, up to the limits."""
-        before = reversed(self._messages[: self._last or 0])
-        said = (_text(message) for message in before if _role(message) in roles)
-        length = 0
-        for text in islice(said, MOST_TURNS):
-            yield text
-            if (length := length + len(text)) > LOOK_BACK:
-                return
+    def _earlier(self) -> Iterator[Turn]:
+        """Newest first. Each role has its own limits, so that long replies hide no short turn."""
+        turns, length = Counter[str](), Counter[str]()
+        for message in reversed(self._messages[: self._last or 0]):
+            role = str(_role(message))
+            if turns[role] < MOST_TURNS and length[role] <= LOOK_BACK and (text := _text(message)):
+                turns[role] += 1
+                length[role] += len(text)
+                yield Turn(role, text[-END_OF_TURN:])
 
     def copy(self) -> list[Any]:
         """Each message is new, and shares its parts, which can be megabytes of images."""

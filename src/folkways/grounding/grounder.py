@@ -1,6 +1,6 @@
 """The pipeline's steps in order, from a question to its prompt.
 
-question → cultures → query → candidates → screen → select → check relevance → prompt
+question → cultures → gate → query → candidates → screen → select → check relevance → prompt
 """
 
 import logging
@@ -14,19 +14,21 @@ from folkways.cultures import Culture
 from folkways.cultures.languages import guess_language
 from folkways.errors import InputError, ModelError, Paused, SearchError
 from folkways.grounding import prompts
-from folkways.grounding.parts import Query, Retriever, clipped
-from folkways.grounding.question import Question
+from folkways.grounding.intent import Intent
+from folkways.grounding.parts import Query, Retriever
+from folkways.grounding.question import Question, clipped
 from folkways.grounding.relevance import check_relevance
 from folkways.grounding.retrievers import merged
+from folkways.grounding.rewriting import ModelRewriter
 from folkways.grounding.selection import Selection, select
 from folkways.grounding.strategies import Strategy
-from folkways.grounding.trace import Trace
+from folkways.grounding.trace import Abstention, Trace
 from folkways.grounding.web.search import Web
 from folkways.knowledge.base import KnowledgeBase
 from folkways.knowledge.documents import Hit
 from folkways.knowledge.policy import Policy
 from folkways.models.calls import Caller
-from folkways.models.limits import estimate_tokens
+from folkways.models.limits import Usage, estimate_tokens
 from folkways.progress import OnProgress
 from folkways.registry import checked
 
@@ -35,8 +37,11 @@ log = logging.getLogger(__name__)
 CHECKED_TOGETHER = 128  # questions
 CONTEXT_SHARE = 0.85  # tokens are estimated, so some of a model's context is left spare
 SMALL_CONTEXT = 2048  # below this, a model asked for citations tends to reply "[2]" and no more
-NO_CULTURE = "The question names no culture, so nothing was added."
-ASKS_ORIGIN = "The question asks for someone's origin from a trait, so it gets no evidence."
+LEFT_ALONE: dict[Abstention, str] = {
+    "no culture": "The question names no culture, so nothing was added.",
+    "not about customs": "The message does not seem to be about customs, so nothing was added.",
+    "asks origin": "The question asks for someone's origin from a trait, so it gets no evidence.",
+}
 NO_EVIDENCE = "No good evidence was found, so nothing was added."
 EMPTY = (
     "The knowledge base is empty. Fill it with `folkways graph starter`, `folkways kb add` or "
@@ -63,8 +68,8 @@ class Grounder:
     admits: Callable[[Hit], bool]
 
     def __post_init__(self) -> None:
-        if self.strategy.check and not self.caller:
-            raise InputError(f"{self.strategy.label} has a model check relevance. Pass caller=.")
+        if (task := self.strategy.calls_model) and not self.caller:
+            raise InputError(f"{self.strategy.label} has a model {task}. Pass caller=.")
         if self.strategy.web_native:
             self._require_own_search()
         self._require_knowledge()
@@ -90,7 +95,7 @@ class Grounder:
 
     def index_for(self, questions: Iterable[Question], on_progress: OnProgress | None) -> None:
         """Embed the documents that these questions may be searched against."""
-        self.kb.check_sources(self.strategy.sources)
+        self.kb.source_names(self.strategy.sources)
         if self.strategy.retrieves and (self.web or self.kb.count()):
             with _embedder_required():
                 self.kb.index_for(self._scopes(questions), self.strategy.sources, on_progress)
@@ -119,30 +124,45 @@ class Grounder:
             return Trace(strategy=strategy.label, cultures=question.cultures)
         trace = Trace(strategy=strategy.label, cultures=self._cultures(question))
         if strategy.abstains and not trace.cultures:
-            return replace(trace, abstained="no culture", notes=(NO_CULTURE,))
+            return _left_alone(trace, "no culture")
         if strategy.screened and self.policy.asks_origin(clipped(question.text), question.options):
-            return replace(trace, abstained="asks origin", notes=(ASKS_ORIGIN,))
+            return _left_alone(trace, "asks origin")
         trace = replace(trace, web=strategy.web_native)
         if not strategy.retriever:
             return trace
 
         query = self._query(question, trace.cultures)
+        leans = question.earlier and query.text != clipped(question.text)  # "Or Italian?"
+        if strategy.screened and leans and self.policy.asks_origin(query.text, question.options):
+            return _left_alone(trace, "asks origin")
+        if strategy.gate and not strategy.gate.passes(query):
+            self._require_embedder()
+            return _left_alone(trace, "not about customs")
+        query = self._rewritten(query)
         chosen = self._select(query, _candidates(strategy.retriever, query))
         is_thin = len(chosen.evidence) < strategy.thin
         if is_thin and strategy.fallback and (more := self._fall_back(strategy.fallback, query)):
             chosen = self._select(query, merged([chosen.retrieved, more], query.cultures))
-        if self.measuring:
-            with _embedder_required():
-                self.kb.check_embedder()
-        return replace(trace, query=query.text, notes=tuple(query.notes), **vars(chosen))
+        self._require_embedder()
+        usage = sum(query.usage, Usage())
+        return replace(
+            trace, query=query.text, notes=tuple(query.notes), usage=usage, **vars(chosen)
+        )
+
+    @property
+    def _intent(self) -> Intent:
+        return Intent(self.kb, web=bool(self.web))
 
     def _cultures(self, question: Question) -> tuple[Culture, ...]:
-        return question.cultures or tuple(self.kb.find_cultures(clipped(question.text)))
+        return question.cultures or self._intent.cultures(question)
 
     def _query(self, question: Question, cultures: tuple[Culture, ...]) -> Query:
-        query = Query(
+        as_it_is = self.strategy.ranking == "paper" and not question.earlier
+        return Query(
             question=question,
             cultures=cultures,
+            subject={clipped(question.text): 1} if as_it_is else self._intent.subject(question),
+            intent=self._intent,
             language=question.language or guess_language(clipped(question.text)),
             tokens=self._room(question, cultures),
             settings=self.strategy,
@@ -150,14 +170,24 @@ class Grounder:
             web=self.web,
             caller=self.caller,
         )
-        if not (rewriter := self.strategy.rewriter):
+
+    def _rewritten(self, query: Query) -> Query:
+        strategy = self.strategy
+        if not (rewriter := strategy.rewriter or (strategy.rewrite and ModelRewriter())):
             return query
         # The options join the query afterwards, so the rewriter's `query.text` is without them.
-        text = rewriter.rewrite(replace(query, settings=replace(self.strategy, choices=False)))
+        text = rewriter.rewrite(replace(query, settings=replace(strategy, choices=False)))
         if not (isinstance(text, str) and text.strip()):
             name = type(rewriter).__name__
             raise InputError(f"{name} must return the text to search for, but gave {text!r:.80}.")
-        return replace(query, question=replace(question, text=text))
+        return replace(
+            query, question=replace(query.question, text=text), subject={clipped(text): 1}
+        )
+
+    def _require_embedder(self) -> None:
+        if self.measuring:
+            with _embedder_required():
+                self.kb.check_embedder()
 
     def _select(self, query: Query, candidates: Iterable[Hit]) -> Selection:
         return select(query, candidates, self.strategy.selector, self.policy, self.admits)
@@ -230,6 +260,10 @@ class Grounder:
             )
         if self.caller.limits.batch:
             raise InputError(f"{label} needs live calls. Leave out --batch, or use 'search'.")
+
+
+def _left_alone(trace: Trace, reason: Abstention) -> Trace:
+    return replace(trace, abstained=reason, notes=(LEFT_ALONE[reason],))
 
 
 def _candidates(retriever: Retriever, query: Query) -> Iterator[Hit]:

@@ -6,27 +6,33 @@ that their absence is an error before any question is asked.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Protocol
 
 from folkways.cultures import Culture
-from folkways.grounding.question import Question
+from folkways.grounding.intent import Intent
+from folkways.grounding.intent.subject import asks_for_order
+from folkways.grounding.question import Question, clipped
 from folkways.grounding.settings import Settings
 from folkways.grounding.trace import Dropped
 from folkways.grounding.web.search import Web
 from folkways.knowledge.base import KnowledgeBase
 from folkways.knowledge.documents import Hit
+from folkways.knowledge.words import Weighted
 from folkways.models.calls import Caller
-
-LONGEST_QUERY = 2000  # characters
+from folkways.models.limits import Usage
 
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
-    """What a rewriter, a retriever or a selector is given."""
+    """What a gate, a rewriter, a retriever or a selector is given."""
 
     question: Question
     cultures: tuple[Culture, ...]
+    subject: Weighted
+    """What is asked, and then what that leans on, such as an earlier turn: each with its weight."""
+    intent: Intent
     language: str
     """The one that the question is in."""
     tokens: float
@@ -39,18 +45,40 @@ class Query:
     """The model that will answer, if the pipeline was given one."""
     notes: list[str] = field(default_factory=list)
     """A step may add remarks for the trace."""
+    usage: list[Usage] = field(default_factory=list)
+    """And what its calls to a model took."""
 
     @property
     def text(self) -> str:
-        """What to search for."""
-        return clipped(self.question.with_options if self.settings.choices else self.question.text)
+        """What to search for, as one text."""
+        return clipped(" ".join(reversed(list(self.texts))))
+
+    @cached_property
+    def is_broad(self) -> bool:
+        """Whether it wants a whole occasion: a story, or the order of events."""
+        return self.question.story or asks_for_order(next(iter(self.subject)))
+
+    @property
+    def texts(self) -> Weighted:
+        """The same in its weighted parts, which `kb.search` also takes."""
+        if not (self.settings.choices and self.question.options):
+            return self.subject
+        asked, *rest = self.subject.items()
+        return dict([(clipped(replace(self.question, text=asked[0]).with_options), 1), *rest])
+
+
+class Gate(Protocol):
+    """Decides whether a question gets evidence at all."""
+
+    def passes(self, query: Query) -> bool:
+        """If not, the prompt is left exactly as it is."""
 
 
 class Rewriter(Protocol):
     """Turns a question into what to search for."""
 
     def rewrite(self, query: Query) -> str:
-        """What to search for in place of `query.question.text`. The prompt keeps the original."""
+        """What to search for in place of `query.text`. The prompt keeps the original."""
 
 
 class Retriever(Protocol):
@@ -65,9 +93,3 @@ class Selector(Protocol):
 
     def select(self, query: Query, candidates: Iterator[Hit]) -> Iterable[Hit | Dropped]:
         """The evidence, in the prompt's order. A `Dropped` among it says why one was left out."""
-
-
-def clipped(text: str) -> str:
-    """A long message asks its question at the start or at the end."""
-    half = LONGEST_QUERY // 2 - 1
-    return text if len(text) <= LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}"

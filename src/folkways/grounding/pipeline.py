@@ -246,7 +246,7 @@ class Pipeline:
     ) -> Asked:
         if not conversation.last_turn.strip():
             return None, conversation
-        question = conversation.question(self.kb, self._given(culture))
+        question = conversation.question(self._given(culture))
         return question if cite else replace(question, prompt=conversation.last_turn), conversation
 
     def _given(self, culture: Culture | str | None) -> tuple[Culture, ...]:

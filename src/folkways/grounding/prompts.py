@@ -44,9 +44,14 @@ def reasoning(prompt: str, *, story: bool) -> str:
 def listing(evidence: Sequence[Document], layout: str, *, cited: bool) -> str:
     item = template(layout, "cited_item" if cited else "item")
     return "\n".join(
-        fill(item, number=number, text=as_data(document.text))
+        fill(item, number=number, text=_quoted(document))
         for number, document in enumerate(evidence, 1)
     )
+
+
+def _quoted(document: Document) -> str:
+    text = as_data(document.text)
+    return fill(template("rule", "text"), text=text) if document.trust == "high" else text
 
 
 def grounded(question: Question, evidence: Sequence[Document], *, layout: str, culture: str) -> str:

@@ -3,14 +3,20 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from folkways.cultures import Culture
 
 Form = Literal["open", "choice", "task", "story"]
 """What kind of reply is wanted. Only an open question is asked for citations."""
 
+LONGEST_QUERY = 2000  # characters
 OPTION_LABEL = re.compile(r"(?<!\S)\(?([A-Ha-h1-8])[.)]\s")
+
+
+class Turn(NamedTuple):
+    role: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Question:
     language: str | None = None
     story: bool = False
     """Whether it asks for a story."""
+    earlier: tuple[Turn, ...] = ()
+    """The turns of a conversation that came before it, the newest first."""
 
     @classmethod
     def parse(cls, message: str, cultures: tuple[Culture, ...] = ()) -> "Question":
@@ -60,6 +68,12 @@ class Question:
     def ungrounded(self) -> str:
         """The prompt as it goes to a model when nothing is added."""
         return self.with_options if self.prompt is None else self.prompt
+
+
+def clipped(text: str) -> str:
+    """A long message asks its question at the start or at the end."""
+    half = LONGEST_QUERY // 2 - 1
+    return text if len(text) <= LONGEST_QUERY else f"{text[:half]}\n{text[-half:]}"
 
 
 def _run_of_labels(message: str) -> list[re.Match[str]]:

@@ -30,7 +30,7 @@ def _request(question: Question) -> str:
 
 
 def _sifted(trace: Trace, outcomes: Sequence[Outcome]) -> Trace:
-    kept, dropped, usage = [], list(trace.dropped), Usage()
+    kept, dropped, usage = [], list(trace.dropped), trace.usage
     for hit, outcome in zip(trace.evidence, outcomes, strict=True):
         usage += Usage.of(outcome.reply, cached=outcome.cached)
         if outcome.error:

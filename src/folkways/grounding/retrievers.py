@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 
 from folkways.cultures import Culture
 from folkways.grounding import choices
@@ -21,28 +21,33 @@ class KnowledgeRetriever:
     needs = "documents"
 
     def retrieve(self, query: Query) -> Iterable[Hit]:
-        return self._naming_a_choice(query) or self._search(query)
+        return self.naming_a_choice(query) or self.search(query)
 
-    def _search(self, query: Query) -> Iterator[Hit]:
+    def kinds(self, query: Query) -> tuple[str, ...]:
+        """The papers had no guides, so their strategies see one only when asked to."""
+        return query.settings.kind or ("fact", *GRAPH_KINDS)
+
+    def search(self, query: Query) -> Iterator[Hit]:
         if query.settings.ranking == "paper":  # which has one ranking of every kind
-            return _candidates(query, query.settings.kind, _languages(query))
-        return _by_kind(query)
+            kinds = query.settings.kind or (*self.kinds(query), "stereotype")
+            return _candidates(query, kinds, wanted_languages(query))
+        return _by_kind(query, self.kinds(query))
 
-    def _naming_a_choice(self, query: Query) -> list[Hit]:
-        settings, question = query.settings, query.question
-        kinds = tuple(kind for kind in settings.kind or ("fact", "assertion") if kind != "path")
-        if not (
-            settings.by_choice and kinds and choices.are_names(question.options, query.language)
-        ):
+    def naming_a_choice(self, query: Query) -> list[Hit]:
+        """Under `by_choice`, the best documents that name one of a question's options."""
+        settings, options = query.settings, query.question.options
+        if not (settings.by_choice and choices.are_names(options, query.language)):
+            return []
+        if not (kinds := tuple(kind for kind in self.kinds(query) if kind != "path")):
             return []
         wider = replace(settings, n=choices.CANDIDATES, kind=kinds, choices=False)
+        asked = replace(query, settings=wider)
 
         def search(choice: str) -> Iterator[Hit]:
-            with_choice = replace(question, text=f"{question.text} {choice}")
-            hits = self._search(replace(query, question=with_choice, settings=wider))
-            return (hit for hit in islice(hits, wider.n) if hit.score >= wider.floor)
+            hits = self.search(replace(asked, subject={f"{asked.text} {choice}": 1}))
+            return (hit for hit in islice(hits, 2 * wider.n) if hit.score >= wider.floor)
 
-        return choices.naming_a_choice(question.options, query.language, search)
+        return choices.naming_a_choice(options, query.language, search)
 
 
 class GraphRetriever(KnowledgeRetriever):
@@ -51,8 +56,8 @@ class GraphRetriever(KnowledgeRetriever):
     reads = ("retriever", "language", "graph")
     needs = "graph"
 
-    def _search(self, query: Query) -> Iterator[Hit]:
-        return _by_kind(query)
+    def search(self, query: Query) -> Iterator[Hit]:
+        return _by_kind(query, self.kinds(query))
 
 
 class WebRetriever:
@@ -85,10 +90,15 @@ def merged(rankings: Iterable[Iterable[Hit]], cultures: Sequence[Culture]) -> It
     return iter(heapq.merge(*rankings, key=rank, reverse=True))
 
 
-def _by_kind(query: Query) -> Iterator[Hit]:
+def in_turn(rankings: Sequence[Iterable[Hit]]) -> Iterator[Hit]:
+    """The first of each ranking, then the second of each: a comparison needs both sides."""
+    return (hit for hits in zip_longest(*rankings) for hit in hits if hit)
+
+
+def _by_kind(query: Query, kinds: Sequence[str]) -> Iterator[Hit]:
     """Each kind is ranked apart, so that a graph's many paths cannot crowd out the rest."""
     settings = query.settings
-    rankings = [_of_kind(query, kind) for kind in settings.kind or ("fact", "custom", *GRAPH_KINDS)]
+    rankings = [_of_kind(query, kind) for kind in kinds]
     hits = merged(rankings, query.cultures)
     if len(query.cultures) < 2:
         return hits
@@ -100,7 +110,7 @@ def _by_kind(query: Query) -> Iterator[Hit]:
 
 def _of_kind(query: Query, kind: str) -> Iterator[Hit]:
     """A culture's graphs in several languages say much the same, so the first that answers does."""
-    preferences = [_languages(query)]
+    preferences = [wanted_languages(query)]
     if kind in GRAPH_KINDS and not preferences[0]:
         held = query.kb.graph_languages(query.cultures, query.settings.sources)
         readable = [(code,) for code in dict.fromkeys([query.language, "en"]) if code in held]
@@ -117,7 +127,7 @@ def _of_kind(query: Query, kind: str) -> Iterator[Hit]:
 def _candidates(query: Query, kinds: Sequence[str], languages: Sequence[str]) -> Iterator[Hit]:
     settings = query.settings
     return query.kb.candidates(
-        query.text,
+        query.text if settings.ranking == "paper" else query.texts,
         cultures=query.cultures,
         n=settings.n,
         retriever=settings.ranking,
@@ -128,7 +138,7 @@ def _candidates(query: Query, kinds: Sequence[str], languages: Sequence[str]) ->
     )
 
 
-def _languages(query: Query) -> tuple[str, ...]:
+def wanted_languages(query: Query) -> tuple[str, ...]:
     if (language := query.settings.language) == "native":
         return tuple(map(query.kb.cultures.language, query.cultures))
     return (language,) if language else ()

@@ -13,6 +13,7 @@ from folkways.registry import checked
 from folkways.text import fold
 
 TOKENS_AROUND_A_DOCUMENT = 6
+BROAD_MARGIN = 2  # times the usual, for a question about a whole occasion
 SPARE_DROPS = 40  # how far past `n` to look, when documents keep being dropped
 SPARE_CANDIDATES = 100  # the same, for a selector that reads them all before it decides
 
@@ -77,7 +78,7 @@ class BestFirst:
     backfill: bool = False
     """Whether one that does not fit leaves its place to a later one."""
 
-    reads = ("floor", "margin", "paths")
+    reads = ("floor", "step", "margin", "paths")
 
     def select(self, query: Query, candidates: Iterator[Hit]) -> Iterator[Hit | Dropped]:
         evidence: list[Hit] = []
@@ -109,12 +110,22 @@ def _screened_out(hit: Hit, query: Query, policy: Policy) -> Dropped | None:
 
 
 def _weak(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:
-    floor, best = query.settings.floor, max(kept.score for kept in [hit, *evidence])
+    # Each side of a comparison has its own best, and a user's rule is no measure of the rest.
+    rivals = [
+        kept.score for kept in evidence if kept.trust != "high" and _same_side(kept, hit, query)
+    ]
+    floor = query.settings.floor + (0 if query.is_broad else query.settings.step * len(rivals))
     if hit.score < floor:
         return Dropped(hit, "weak", f"scores {hit.score:.2f}, under the floor of {floor:g}")
-    if hit.score < best - query.settings.margin:
+    margin = query.settings.margin * (BROAD_MARGIN if query.is_broad else 1)
+    if hit.score < (best := max(rivals, default=hit.score)) - margin:
         return Dropped(hit, "weak", f"scores {hit.score:.2f}, far behind the best at {best:.2f}")
     return None
+
+
+def _same_side(one: Hit, other: Hit, query: Query) -> bool:
+    sides = [set(hit.cultures).intersection(query.cultures) for hit in (one, other)]
+    return not all(sides) or not sides[0].isdisjoint(sides[1])
 
 
 def _over_budget(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:

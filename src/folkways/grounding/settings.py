@@ -81,6 +81,10 @@ class Settings:
     """Whether to search for each choice in turn, and prefer documents that name one."""
     check: Flag = False
     """Whether the answering model judges each document's relevance."""
+    rewrite: Flag = False
+    """Whether the answering model writes the query, if the strategy has no rewriter of its own."""
+    threshold: Annotated[float, Field(ge=0, le=1), "a probability such as 0.5"] = 0.45
+    """How likely a message must be to be about customs, for a gate to let it through."""
     kind: Annotated[Names, AfterValidator(_kinds), "kinds of document, joined by +"] = ()
     source: Names = ()
     graph: Names = ()
@@ -88,8 +92,10 @@ class Settings:
     """The language of the evidence, or `native` for the culture's own."""
     floor: Annotated[float, Field(ge=-math.inf), "a score such as 0.4"] = -math.inf
     """A document that scores less is left out."""
+    step: Annotated[float, Field(ge=0), "a difference of scores such as 0.1"] = 0
+    """The floor rises by this much with each document that is taken."""
     margin: Annotated[float, Field(ge=0), "a difference of scores such as 0.1"] = math.inf
-    """So is one that trails the best by more than this."""
+    """A document that trails the best by more than this is left out."""
     budget: Annotated[int | None, Field(ge=1), "a number of tokens"] = None
     """The most tokens of evidence. The model's context may allow fewer."""
     paths: Annotated[int | None, Field(ge=0), "a whole number from 0"] = None

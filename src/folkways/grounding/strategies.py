@@ -12,13 +12,16 @@ from pathlib import PurePath
 from typing import Any
 
 from folkways.errors import InputError
-from folkways.grounding.parts import Retriever, Rewriter, Selector
+from folkways.grounding.gate import CustomsGate
+from folkways.grounding.parts import Gate, Retriever, Rewriter, Selector
 from folkways.grounding.retrievers import GraphRetriever, KnowledgeRetriever, WebRetriever
 from folkways.grounding.selection import BestFirst
 from folkways.grounding.settings import Settings, one_of
+from folkways.grounding.trust import TrustedRetriever
 from folkways.registry import Registry
 
 METHODS = {
+    "gate": "passes",
     "rewriter": "rewrite",
     "retriever": "retrieve",
     "fallback": "retrieve",
@@ -33,6 +36,8 @@ class Strategy(Settings):
 
     label: str = "custom"
     """What traces and reports call it. It has no effect on what the strategy does."""
+    gate: Gate | None = None
+    """With None, every question may get evidence."""
     rewriter: Rewriter | None = None
     retriever: Retriever | None = field(default_factory=KnowledgeRetriever)
     """With None, no evidence is sought."""
@@ -90,6 +95,7 @@ class Strategy(Settings):
         if not self.retrieves:
             return ["retriever", "screen"] if self.web_native else []
         names = ["n", "choices", "screen", "check", "budget", "layout"]
+        names += [] if self.rewriter else ["rewrite"]
         names += ["thin"] if self.fallback else []
         names += [name for part in self.parts.values() for name in getattr(part, "reads", ())]
         return list(dict.fromkeys(names))
@@ -102,6 +108,11 @@ class Strategy(Settings):
     def needs(self) -> str | None:
         """What its retriever cannot do without, if it says: documents, a graph or an engine."""
         return getattr(self.retriever, "needs", None)
+
+    @property
+    def calls_model(self) -> str | None:
+        """What it has the answering model do before it answers, if anything."""
+        return "write the query" if self.rewrite else "check relevance" if self.check else None
 
     @property
     def is_plain(self) -> bool:
@@ -152,12 +163,17 @@ STRATEGIES = Registry[Strategy]("strategy", Strategy)
 for _strategy in (
     Strategy(
         label="auto",
+        gate=CustomsGate(),
+        retriever=TrustedRetriever(),
         fallback=WebRetriever(),
+        thin=1,
         selector=BestFirst(distinct=True, backfill=True),
         abstains=True,
         choices=True,
         by_choice=True,
         floor=0.4,
+        step=0.11,
+        margin=0.08,
         budget=600,
         paths=1,
         layout="auto",

@@ -50,7 +50,7 @@ class Trace:
     web: bool = False
     """Whether the model's provider is asked to search the web."""
     usage: Usage = field(default_factory=Usage)
-    """What the relevance checks took."""
+    """What rewriting and the relevance checks took."""
 
     @property
     def citations(self) -> list[Citation]:

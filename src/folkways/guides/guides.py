@@ -10,9 +10,9 @@ from typing import TextIO
 
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import require_language
+from folkways.cultures.wording import default_name
 from folkways.errors import FolkwaysError, InputError, unknown_name
 from folkways.files import protect
-from folkways.graph.plan import default_name
 from folkways.guides import checking, cueing, storage, writing
 from folkways.guides.asking import ask_each, estimate
 from folkways.guides.exchange import read_guides, write_guides

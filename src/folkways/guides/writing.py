@@ -9,10 +9,10 @@ from itertools import islice
 
 from folkways.cultures import Cultures
 from folkways.cultures.languages import in_script, language_name
+from folkways.cultures.wording import TAKES_THE
 from folkways.cultures.words import key_of, split
 from folkways.errors import InputError
 from folkways.files import read_table
-from folkways.graph.english import TAKES_THE
 from folkways.guides.asking import cells_of, described, lines_of, request_for, wording
 from folkways.guides.model import TYPES, Guide, LeftOut, Statement, situation_key
 from folkways.knowledge.sources.source import tidy

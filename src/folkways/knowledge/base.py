@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from folkways.cultures import Culture, Cultures
+from folkways.cultures import Culture, Cultures, Mention
 from folkways.cultures.languages import require_language
 from folkways.embeddings.cluster import Cluster
 from folkways.embeddings.embedders import Embedder
 from folkways.errors import FolkwaysError, InputError, unknown_name
 from folkways.knowledge.catalogue import Catalogue, SourceSummary
 from folkways.knowledge.documents import GRAPH_KINDS, Document, Hit, Kind
-from folkways.knowledge.index import Collection, Indexes
-from folkways.knowledge.retrievers import RETRIEVERS, Retrievers, kin
+from folkways.knowledge.index import Collection, Floats, Indexes
+from folkways.knowledge.lexicon import Lexicon
+from folkways.knowledge.retrievers import RETRIEVERS, Retrievers, kin, without_names
 from folkways.knowledge.vectors import Vectors
+from folkways.knowledge.words import Weighted
 from folkways.knowledge.writer import Change
 from folkways.progress import OnProgress
 from folkways.store import Database
@@ -53,6 +55,7 @@ class KnowledgeBase:
         self._catalogue = Catalogue(db)
         self._indexes = Indexes(db, self._catalogue)
         self._vectors = Vectors(db, configured=embedder, open_embedder=open_embedder)
+        self._lexicon = Lexicon(self._catalogue, self._indexes)
         self._retrievers = Retrievers(self._catalogue, self._indexes, self._vectors, cultures)
 
     @property
@@ -203,6 +206,22 @@ class KnowledgeBase:
         """Whether there is any document of one of these kinds."""
         return any(one.kind in kinds for one in self._indexes.contents().collections)
 
+    def holdings(self, culture: Culture) -> list[Collection]:
+        """The sources, kinds and languages that have documents on a culture or its kin."""
+        return self._retrievers.holdings(culture, self._indexes.contents())
+
+    def is_embedded(self) -> bool:
+        """Whether any document has a vector."""
+        return bool(self._indexes.contents().state.embedder)
+
+    def vector(self, query: Weighted) -> Floats | None:
+        """A query's vector as a search makes it, or None if the embedder cannot be used."""
+        return self._vectors.blend(without_names(query, self.cultures))
+
+    def local_terms(self, text: str, language: str) -> list[Mention]:
+        """Where a text has a term, such as "onsen", that the documents tie to one culture."""
+        return self._lexicon.mentions(text, language)
+
     def graph_languages(self, cultures: Sequence[Culture], sources: Sequence[str]) -> set[str]:
         """The languages in which there is a graph of these cultures, or of their countries."""
         contents = self._indexes.contents()
@@ -215,9 +234,9 @@ class KnowledgeBase:
             if not cultures or collection.cultures in near
         }
 
-    def check_sources(self, names: Sequence[str]) -> None:
-        """Raise an error that offers the nearest names, unless there are such sources."""
-        self._catalogue.named(names)
+    def source_names(self, names: Sequence[str]) -> list[str]:
+        """The sources that these names or kinds mean. An unknown one is an error."""
+        return self._catalogue.named(names)
 
     def fingerprint(self) -> str:
         """A hash of every source's documents, whether or not they are embedded."""
@@ -266,7 +285,7 @@ class KnowledgeBase:
 
     def search(
         self,
-        query: str,
+        query: str | Weighted,
         *,
         cultures: Sequence[Culture] | None = None,
         n: int = 5,
@@ -274,24 +293,32 @@ class KnowledgeBase:
         kinds: Sequence[str] = (),
         sources: Sequence[str] = (),
         languages: Sequence[str] = (),
+        within: Sequence[Collection] | None = None,
+        varied: bool = True,
     ) -> list[Hit]:
         """The best `n` documents, or fewer if fewer are relevant.
 
         `cultures` is None to find them in the query, and empty to search them all. Stereotypes
         are left out unless `kinds` names them. The retriever `paper` heeds neither rule.
+        A query in several parts maps each text to its weight. With `varied`, each hit after the
+        first is chosen to add something; without, they are simply the best matches. `within`
+        narrows it to some of a culture's `holdings`.
         """
         if retriever not in RETRIEVERS:
             raise unknown_name("retriever", retriever, RETRIEVERS)
         if n < 1:
             raise InputError(f"Ask for at least one hit, not {n}.")
-        if not query.strip():
+        texts = {query: 1} if isinstance(query, str) else query
+        if not (query := " ".join(texts)).strip():
             raise InputError("The query is empty. Say what to search for.")
         contents = self._indexes.contents()
         usual = [kind for kind in get_args(Kind) if kind != "stereotype" or retriever == "paper"]
-        wanted = _of_kinds(contents.collections, listed(kinds) or usual)
+        wanted = (
+            _of_kinds(contents.collections, listed(kinds) or usual) if within is None else within
+        )
         if languages:
             codes = {require_language(language) for language in listed(languages)}
-            wanted = [c for c in wanted if {c.language, c.language.partition("-")[0]} & codes]
+            wanted = [c for c in wanted if c.is_in(codes)]
         if sources:
             names = self._catalogue.named(listed(sources))
             wanted = [c for c in wanted if c.source in names]
@@ -302,12 +329,12 @@ class KnowledgeBase:
             return self._retrievers.paper(query, contents, ids, n)
         cultures = self.find_cultures(query) if cultures is None else cultures
         return self._retrievers.default(
-            query, contents, ids, n, cultures=cultures, rerank=retriever == "rerank"
+            texts, contents, ids, n, cultures=cultures, rerank=retriever == "rerank", varied=varied
         )
 
     def candidates(
         self,
-        query: str,
+        query: str | Weighted,
         *,
         cultures: Sequence[Culture] | None = None,
         n: int = 5,
@@ -315,6 +342,8 @@ class KnowledgeBase:
         kinds: Sequence[str] = (),
         sources: Sequence[str] = (),
         languages: Sequence[str] = (),
+        within: Sequence[Collection] | None = None,
+        varied: bool = True,
         floor: float = -math.inf,
     ) -> Iterator[Hit]:
         """The hits of `search`, and then further ones for as long as they are read.
@@ -331,6 +360,8 @@ class KnowledgeBase:
                 kinds=kinds,
                 sources=sources,
                 languages=languages,
+                within=within,
+                varied=varied,
             )
             for hit in hits:
                 if (key := (hit.text, hit.source, hit.cultures)) not in seen:

@@ -130,6 +130,10 @@ class Catalogue:
     def names(self) -> list[str]:
         return [name for (name,) in self._db.query("SELECT name FROM sources ORDER BY name")]
 
+    def small_and_trusted(self, documents: int) -> list[str]:
+        query = "SELECT name FROM sources WHERE trust != 'low' AND documents <= ? ORDER BY name"
+        return [name for (name,) in self._db.query(query, [documents])]
+
     def named(self, wanted: Sequence[str]) -> list[str]:
         """The sources that these names mean. A kind, such as `mango`, means all of its files."""
         rows = self._db.query("SELECT name, kind FROM sources")

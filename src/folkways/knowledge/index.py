@@ -4,8 +4,9 @@ import json
 import threading
 from array import array
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from sqlite3 import Connection, Cursor
 from typing import Any, NamedTuple
 
@@ -44,8 +45,12 @@ class Collection(NamedTuple):
     source: str
     kind: str
     language: str
+    trust: str
     cultures: str
     """The codes on its first document. A graph's documents all have the same."""
+
+    def is_in(self, languages: Iterable[str]) -> bool:
+        return not {self.language, self.language.partition("-")[0]}.isdisjoint(languages)
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,11 @@ class Index:
             found[owners[at]] = union(earlier, rows) if len(earlier) else rows
         return found
 
+    @cached_property
+    def held(self) -> frozenset[int]:
+        """The collections that it has documents of."""
+        return frozenset(np.unique(self.collections).tolist())
+
     @property
     def complete(self) -> bool:
         """Whether every document has its vector."""
@@ -138,9 +148,9 @@ class Indexes:
             state = _state(connection)
             if state._replace(last_vector=0) != contents.state._replace(last_vector=0):
                 rows = connection.execute("""
-                    SELECT id, source, kind, language,
+                    SELECT id, source, c.kind, language, trust,
                         (SELECT cultures FROM documents WHERE collection = c.id LIMIT 1)
-                    FROM collections c""")
+                    FROM collections c JOIN sources ON name = source""")
                 collections = [Collection(*row) for row in rows]
                 contents = self._contents = Contents(state, collections, self._catalogue.cultures())
         return contents

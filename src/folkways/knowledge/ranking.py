@@ -49,6 +49,10 @@ def merit(score: float, *, exact: bool) -> float:
     return score if exact else score - KIN_PENALTY
 
 
+def by_merit(candidates: Sequence[Candidate], n: int) -> list[Candidate]:
+    return sorted(candidates, key=lambda c: -merit(c.score, exact=c.exact))[:n]
+
+
 def diversified(candidates: Sequence[Candidate], n: int) -> list[Candidate]:
     """Maximal marginal relevance (Carbonell and Goldstein 1998), without near-duplicates.
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from heapq import nlargest
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import ModelError
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import Document, Hit
-from folkways.knowledge.index import EVERYTHING, Codes, Contents, Indexes
-from folkways.knowledge.ranking import KIN_PENALTY, Candidate, diversified, merit
+from folkways.knowledge.index import EVERYTHING, Codes, Collection, Contents, Indexes
+from folkways.knowledge.ranking import KIN_PENALTY, Candidate, by_merit, diversified, merit
 from folkways.knowledge.scoring import EncodedQuery, Match, nearest, relevant
 from folkways.knowledge.vectors import Vectors
-from folkways.knowledge.words import keywords, query_terms
+from folkways.knowledge.words import Weighted, keywords, query_terms, telling
 
 RETRIEVERS = ("default", "rerank", "paper")
 
@@ -45,7 +46,7 @@ class Retrievers:
 
     def paper(self, text: str, contents: Contents, collections: list[int], n: int) -> list[Hit]:
         """The grounding paper's: the nearest `n` to the whole question, of any culture or kind."""
-        query = self._query(text[:LONGEST_QUERY], contents, collections)
+        query = self._query({text[:LONGEST_QUERY]: 1}, contents, collections)
         (index,) = self._indexes.open([EVERYTHING])
         if query.vector is None:
             (matches,) = relevant([index], query, n)
@@ -61,39 +62,42 @@ class Retrievers:
 
     def default(
         self,
-        text: str,
+        texts: Weighted,
         contents: Contents,
         collections: list[int],
         n: int,
         *,
         cultures: Sequence[Culture],
         rerank: bool,
+        varied: bool,
     ) -> list[Hit]:
         scope = _scope(cultures, contents)
-        text = text[:LONGEST_QUERY]
-        subject = self._subject(text, cultures)
-        if cultures and not keywords(subject):
-            candidates = self._on_a_name(text, scope, contents, collections, n + SPARE)
+        texts = {text[:LONGEST_QUERY]: weight for text, weight in texts.items()}
+        subject = without_names(texts, self._cultures) if cultures else texts
+        limit = n + SPARE if varied or rerank else n
+        if cultures and not any(keywords(self._cultures.strip(text)) for text in texts):
+            candidates = self._on_a_name(" ".join(texts), scope, contents, collections, limit)
         elif scope:
-            query = self._query(subject, contents, collections)
-            candidates = self._candidates(query, scope, contents, n + SPARE)
-            self._favour_places(text, candidates)
+            query = self._query(subject, contents, collections, self._others(texts, cultures))
+            candidates = self._candidates(query, scope, contents, limit)
+            self._favour_places(next(iter(texts)), candidates)
             if rerank:
-                _rerank(subject, candidates)
+                _rerank(" ".join(subject), candidates)
         else:
             return []
-        return [_hit(one.document, one.score) for one in diversified(candidates, n)]
+        order = diversified if varied else by_merit
+        return [_hit(one.document, one.score) for one in order(candidates, n)]
 
-    def _subject(self, text: str, cultures: Sequence[Culture]) -> str:
-        """The question without its culture, whose name would favour documents that repeat it.
+    def holdings(self, culture: Culture, contents: Contents) -> list[Collection]:
+        indexes = self._indexes.open([target.codes for target in _scope([culture], contents)])
+        return [one for one in contents.collections if any(one.id in i.held for i in indexes)]
 
-        Another culture's name is part of the subject: "Mexican food", asked of the United States.
-        """
+    def _others(self, texts: Weighted, cultures: Sequence[Culture]) -> str:
+        """Another culture's name is part of the subject: "Mexican food", asked of the US."""
         asked = {code for culture in cultures for code in (culture.code, culture.parent)}
-        named = self._cultures.find(text)
-        if named and all(one.code in asked for one in named):
-            return self._cultures.strip(text)
-        return text
+        text = next(iter(texts))
+        others = (one for one in self._cultures.mentions(text) if one.culture.code not in asked)
+        return " ".join(text[one.start : one.end] for one in others) if cultures else ""
 
     def _on_a_name(
         self,
@@ -104,7 +108,7 @@ class Retrievers:
         limit: int,
     ) -> list[Candidate]:
         """Anything about the culture; or, if there is nothing, whatever has that very name."""
-        query = self._query(name, contents, collections)
+        query = self._query({name: 1}, contents, collections)
         if scope and (
             found := self._candidates(replace(query, open_ended=True), scope, contents, limit)
         ):
@@ -121,13 +125,21 @@ class Retrievers:
                     if place and wider and all(word & one.terms for word in place):
                         one.score += KIN_PENALTY
 
-    def _query(self, text: str, contents: Contents, collections: list[int]) -> EncodedQuery:
+    def _query(
+        self, texts: Weighted, contents: Contents, collections: list[int], more_words: str = ""
+    ) -> EncodedQuery:
         vector = None
         if contents.state.embedder:
-            vector = self._vectors.query(text)
+            vector = self._vectors.blend(texts)
         else:
             self._vectors.warn_of_words("Nothing is embedded yet. Run: folkways kb index")
-        return EncodedQuery(vector, query_terms(text, guess_language(text)), collections)
+        languages = {one.language for one in contents.collections if one.id in collections}
+        words = {
+            word: weight * telling(text)
+            for text, weight in sorted([*texts.items(), (more_words, 1)], key=itemgetter(1))
+            for word in query_terms(text, guess_language(text), among=languages)
+        }
+        return EncodedQuery(vector, words, collections)
 
     def _candidates(
         self, query: EncodedQuery, scope: list[Target], contents: Contents, limit: int
@@ -154,6 +166,12 @@ class Retrievers:
             for match, asked, exact in best
             if match.id in documents
         ]
+
+
+def without_names(texts: Weighted, cultures: Cultures) -> Weighted:
+    """A query without names of cultures, which would favour the documents that repeat them."""
+    stripped = {cultures.strip(text): weight for text, weight in texts.items()}
+    return {text: weight for text, weight in stripped.items() if text} or texts
 
 
 def _rerank(subject: str, candidates: list[Candidate]) -> None:

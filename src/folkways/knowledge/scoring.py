@@ -1,7 +1,7 @@
 """Scoring the documents in some indexes against a query, by meaning and by words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,8 @@ from folkways.knowledge.index import Floats, Index, Rows, union
 EXACT_UP_TO = 15_000  # documents in an index; a larger one gets a rough first pass
 SHORTLIST = 2_000  # what that pass keeps
 
-WORD_WEIGHT = 0.5
+WORD_WEIGHT = 0.04
+FULL_MATCH = 25.0  # so much rarity, or five telling words, counts as all of a longer query
 LEAST_SHARE = 0.25  # of the query's words, for a document that is found by them alone
 CLEAR_SHARE = 0.6  # so much of them makes a document relevant, whatever its cosine
 PRIOR_DOCUMENTS = 20  # keeps the rarity of words sensible in a very small index
@@ -23,7 +24,8 @@ LEAST_SCORE = 0.1
 @dataclass(frozen=True)
 class EncodedQuery:
     vector: Floats | None
-    words: Sequence[frozenset[int]]
+    words: Mapping[frozenset[int], float]
+    """The terms of each word, and its weight."""
     collections: Sequence[int]
     """Those that the filters let through."""
     open_ended: bool = False
@@ -58,14 +60,17 @@ def nearest(index: Index, query: EncodedQuery, limit: int) -> list[Match]:
 def relevant(indexes: Sequence[Index], query: EncodedQuery, limit: int) -> list[list[Match]]:
     """Each index's best `limit` documents; none if even the best could be there by chance."""
     allowed = [_allowed(index, query) for index in indexes]
-    found = [index.containing(query.words) for index in indexes]
-    weights = _rarities(found, sum(len(index.ids) for index in indexes))
+    found = [index.containing(list(query.words)) for index in indexes]
+    rarities = _rarities(found, sum(len(index.ids) for index in indexes))
+    weights = rarities * np.array(list(query.words.values()), np.float32)
     scored = []
     for index, mask, rows_by_word in zip(indexes, allowed, found, strict=True):
-        shares = np.zeros(len(index.ids), np.float32)
+        matched = np.zeros(len(index.ids), np.float32)
         for rows, weight in zip(rows_by_word, weights, strict=True):
-            np.add.at(shares, rows, weight)
-        scored.append(_score(index, _candidates(index, mask, shares, query, limit), shares, query))
+            matched[rows] += weight
+        shares = matched / (min(weights.sum(), FULL_MATCH) or 1)
+        rows = _candidates(index, mask, shares, query, limit)
+        scored.append(_score(index, rows, matched[rows], shares[rows].clip(max=1), query))
 
     chance = chance_level(sum(map(np.count_nonzero, allowed)))
     if query.open_ended:
@@ -86,17 +91,20 @@ def chance_level(documents: int) -> float:
     return min(max(0.07 + 0.04 * math.log(documents or 1), 0.18), 0.45)
 
 
-def _score(index: Index, rows: Rows, shares: Floats, query: EncodedQuery) -> _Scored:
+def _score(
+    index: Index, rows: Rows, matched: Floats, shares: Floats, query: EncodedQuery
+) -> _Scored:
     """Scores on the scale of cosine similarity.
 
-    A share is how much of the query, weighted by rarity, a document has among its words. It
-    closes part of the gap between the cosine and 1, and stands in for a cosine that is missing.
+    `matched` is the summed rarity of the query's words that a document has, which is BM25 for
+    texts that seldom repeat a word. It closes part of the gap between the cosine and 1. The same
+    as a share of the query stands in for a cosine that is missing.
     """
     cosines = np.full(len(rows), np.nan, np.float32)
     if query.vector is not None:
         cosines = index.similarities(query.vector, rows).clip(0, 1)
-    shares, lengths, missing = shares[rows], index.lengths[rows], np.isnan(cosines)
-    by_both = cosines + (1 - cosines) * WORD_WEIGHT * shares**2
+    lengths, missing = index.lengths[rows], np.isnan(cosines)
+    by_both = 1 - (1 - cosines) * np.exp(-WORD_WEIGHT * matched)
     wordiness = lengths / (lengths + 50)  # of two texts with the same words, the shorter wins
     # Beside cosines, a part of the words must count as little as it does for an embedded text.
     credit = shares if query.vector is None else shares**2
@@ -106,10 +114,9 @@ def _score(index: Index, rows: Rows, shares: Floats, query: EncodedQuery) -> _Sc
 
 
 def _rarities(found: Sequence[Sequence[Rows]], documents: int) -> Floats:
-    """Each word's inverse document frequency in these indexes, scaled to a sum of 1."""
+    """Each word's inverse document frequency in these indexes, as in BM25."""
     counts = np.array([[len(rows) for rows in by_word] for by_word in found]).sum(axis=0)
-    rarities = np.log1p((documents + PRIOR_DOCUMENTS) / (counts + 1))
-    return np.asarray(rarities / (rarities.sum() or 1), np.float32)
+    return np.asarray(np.log1p((documents + PRIOR_DOCUMENTS) / (counts + 1)), np.float32)
 
 
 def _candidates(

@@ -4,16 +4,17 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import lru_cache
 
 import numpy as np
 
 from folkways.embeddings.cluster import Cluster
-from folkways.embeddings.embedders import DEFAULT_EMBEDDER, Embedder, embed_as, for_bulk
+from folkways.embeddings.embedders import DEFAULT_EMBEDDER, Embedder, embed_as, embed_cued, for_bulk
 from folkways.errors import FolkwaysError, ModelError, WorkspaceError
 from folkways.knowledge.index import Floats
+from folkways.knowledge.words import Weighted
 from folkways.progress import OnProgress, Progress, silent
 from folkways.store import Database
 
@@ -66,6 +67,11 @@ class Vectors:
             self.warn_of_words(str(error))
             return None
 
+    def blend(self, texts: Weighted) -> Floats | None:
+        """One vector for a query in several parts."""
+        vectors = {text: vector for text in texts if (vector := self.query(text)) is not None}
+        return blended(texts, vectors) if len(vectors) == len(texts) else None
+
     def try_out(self) -> None:
         """Raise the embedder's error, unless it works now."""
         self._embed_new_query(self.name, "a trial")
@@ -81,7 +87,8 @@ class Vectors:
     ) -> dict[int, int]:
         """The documents that have no vector yet: each one's length, by its ID."""
         rows = self._db.query(
-            """SELECT d.id, length(text) FROM collections c JOIN documents d ON d.collection = c.id
+            """SELECT d.id, length(text) + length(cues)
+            FROM collections c JOIN documents d ON d.collection = c.id
             WHERE source IN (SELECT value FROM json_each(?1))
                 AND NOT EXISTS (SELECT 1 FROM document_vectors WHERE document = d.id)
                 AND (?2 IS NULL OR d.id IN (SELECT document FROM document_cultures
@@ -108,8 +115,7 @@ class Vectors:
         else:
             embedder = for_bulk(self._open(name)) if len(ids) >= BULK else self._open(name)
             embedded = (
-                ([*texts], embed_as("document", embedder, [*texts.values()]))
-                for texts in self._batches(ids)
+                ([*texts], embed_cued(embedder, [*texts.values()])) for texts in self._batches(ids)
             )
         with closing(embedded):
             for batch, vectors in embedded:
@@ -136,16 +142,17 @@ class Vectors:
                 self._warned.add(subject or message)
                 logger.warning("%s", message)
 
-    def _batches(self, ids: Sequence[int]) -> Iterator[dict[int, str]]:
-        """Texts by ID, without those that another process has embedded or removed meanwhile."""
+    def _batches(self, ids: Sequence[int]) -> Iterator[dict[int, list[str]]]:
+        """Each text and its cues by ID, unless another process has embedded or removed it."""
         for at in range(0, len(ids), BATCH):
             rows = self._db.query(
-                """SELECT id, text FROM documents d WHERE id IN (SELECT value FROM json_each(?))
+                """SELECT id, text, cues FROM documents d
+                WHERE id IN (SELECT value FROM json_each(?))
                 AND NOT EXISTS (SELECT 1 FROM document_vectors WHERE document = d.id)""",
                 [json.dumps(ids[at : at + BATCH])],
             )
             if rows:
-                yield dict(map(tuple, rows))
+                yield {id_: [text, *json.loads(cues)] for id_, text, cues in rows}
 
     def _remembered(self) -> str | None:
         name: str | None = self._db.query("SELECT embedder FROM knowledge_state")[0][0]
@@ -182,3 +189,8 @@ class Vectors:
                     f"{name} now gives vectors of {width} numbers, and those stored have {stored}. "
                     "To embed everything again, run: folkways kb index --rebuild"
                 )
+
+
+def blended(texts: Weighted, vectors: Mapping[str, Floats]) -> Floats:
+    total = np.sum([weight * vectors[text] for text, weight in texts.items()], axis=0)
+    return np.asarray(total / (np.linalg.norm(total) or 1), np.float32)

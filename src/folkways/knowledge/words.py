@@ -3,7 +3,7 @@
 import threading
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import pairwise
 
@@ -21,6 +21,7 @@ RUN = regex.compile(
     | (?P<spaced>[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]+)""",
     regex.VERBOSE | regex.VERSION1,
 )
+UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
 ASCII_WORD = regex.compile(r"[a-z0-9]+")
 LETTER = regex.compile(r"\X")
 INVISIBLE = regex.compile(r"[\u00ad\u200d\u2060\ufe00-\ufe0f\u0640ʻʼʾʿ]")
@@ -48,6 +49,9 @@ SCRIPT_STEMMERS = {
 }
 CLOSE_LANGUAGES = {"ms": "id", "jv": "id", "su": "id", "nb": "no", "hr": "sr", "az": "tr"}
 
+Weighted = Mapping[str, float]
+"""A query in several parts, each with its weight up to 1. What is asked comes first."""
+
 _stemming = threading.Lock()  # a Snowball stemmer keeps state
 
 
@@ -57,7 +61,7 @@ def keywords(text: str, language: str = "en") -> list[str]:
     Scripts without spaces give pairs of letters, and single letters where one can be a word.
     """
     skipped = stop_words(language) | stop_words("en") | stop_words("zh")
-    return [word for word in _words(text) if word not in skipped]
+    return [word for word in words(text) if word not in skipped]
 
 
 @cache
@@ -67,24 +71,35 @@ def stop_words(language: str) -> frozenset[str]:
 
 def document_terms(text: str, language: str = "en") -> set[int]:
     """The terms under which a text is filed."""
-    words, english = set(_words(text)), stop_words("en")
-    language = language.partition("-")[0]
-    languages = {CLOSE_LANGUAGES.get(language, language), "en"}
-    if language == "en" and not words & english:
-        # It may be unlabelled. English stems serve most languages, but not one that has prefixes.
-        languages.add("id")
-    stemmers = tuple(sorted(languages.intersection(LATIN_STEMMERS)))
-    return {term for word in words - english for term in _terms(word, stemmers)}
+    own, english = set(words(text)), stop_words("en")
+    # It may be unlabelled. English stems serve most languages, but not one that has prefixes.
+    stemmers = _stemmers([language, "id"] if language == "en" and not own & english else [language])
+    return {term for word in own - english for term in _terms(word, stemmers)}
 
 
-def query_terms(query: str, language: str = "en") -> list[frozenset[int]]:
-    """For each of a query's words, the terms that it may be filed under in any language."""
-    words = keywords(query, language) or keywords(query)
-    by_stem = {_terms(word, ("en",)): _terms(word, tuple(LATIN_STEMMERS)) for word in words}
-    return list(by_stem.values())
+def query_terms(
+    query: str, language: str = "en", *, among: Collection[str] = LATIN_STEMMERS
+) -> list[frozenset[int]]:
+    """For each of a query's words, the terms that it may be filed under, `among` some languages."""
+    own, stemmers = keywords(query, language) or keywords(query), _stemmers([*among, "id"])
+    return list({_terms(word, ("en",)): _terms(word, stemmers) for word in own}.values())
 
 
-def _words(text: str) -> Iterable[str]:
+def telling(query: str) -> float:
+    """What one of its terms is worth, since a script without spaces gives several for a word."""
+    return (
+        0.3 if not query.isascii() and 2 * len(UNSPACED_LETTER.findall(query)) > len(query) else 1
+    )
+
+
+def _stemmers(languages: Iterable[str]) -> tuple[str, ...]:
+    bases = (language.partition("-")[0] for language in languages)
+    wanted = {"en", *(CLOSE_LANGUAGES.get(base, base) for base in bases)}
+    return tuple(sorted(wanted.intersection(LATIN_STEMMERS)))
+
+
+def words(text: str) -> Iterable[str]:
+    """All of a text's words, in lower case."""
     if text.isascii():
         return ASCII_WORD.findall(text.lower())  # type: ignore[no-any-return]
     text = INVISIBLE.sub("", normalised("NFKC", text).casefold())

@@ -101,6 +101,7 @@ class Service:
                 offline = Strategy.parse("auto:thin=0")
                 question = {"role": "user", "content": "What is eaten at a wedding in Egypt?"}
                 self.ws.ground([question], strategy=offline)
+                self.ws.kb.local_terms("", "en")
             for model in self.models.values():
                 if server := self.server(model):
                     server.key(model.name)

@@ -14,13 +14,13 @@ from pydantic import (
 )
 
 from folkways.cultures import Culture, Cultures
+from folkways.cultures.wording import TAKES_THE
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.dataset import Dataset, Files
 from folkways.evaluation.items import Item
 from folkways.evaluation.records import Record
 from folkways.evaluation.scorers import AnswerScorer, Scorer
 from folkways.files import download
-from folkways.graph.english import TAKES_THE
 
 Model = TypeVar("Model", bound=BaseModel)
 

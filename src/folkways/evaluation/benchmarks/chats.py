@@ -24,6 +24,8 @@ ALIASES = {**CULTURE_ALIASES, "conversation": "messages", "pattern": "expect", "
 class Chats(Benchmark):
     languages: tuple[str, ...] = ("en",)
     """Those that the patterns can read. A model is not asked to reply in any other."""
+    replies: bool = True
+    """If not, a model serves only the strategies that call one: only evidence is scored."""
 
     scores_evidence = True
     bundled = "chats/{split}.jsonl"
@@ -64,7 +66,7 @@ class Chats(Benchmark):
             language=language,
             expect=expect,
             references=(fact,) if fact else (),
-            evidence_only=not expect or language not in self.languages,
+            evidence_only=not (self.replies and expect and language in self.languages),
             strata=(kind, dataset.place(culture)[0]),
         )
         if fact and not holds(fact, expect, item=name):

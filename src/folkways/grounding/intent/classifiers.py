@@ -1,0 +1,134 @@
+"""Fitting the three classifiers for an embedder, and keeping them so that it is done once."""
+
+import gzip
+import hashlib
+import json
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from folkways.cultures import Cultures
+from folkways.embeddings.embedders import Embedder, embed_as
+from folkways.errors import FolkwaysError
+from folkways.files import Row, read_table, write_atomically
+from folkways.grounding.intent.features import of_mention, of_words
+from folkways.grounding.intent.logistic import Features, Logistic, fit
+from folkways.grounding.intent.subject import subject
+from folkways.grounding.question import Turn
+from folkways.knowledge.index import Floats
+from folkways.knowledge.retrievers import without_names
+from folkways.knowledge.vectors import blended
+from folkways.knowledge.words import Weighted
+from folkways.resources import BUNDLED, cache_folder, resource
+
+log = logging.getLogger(__name__)
+
+EXAMPLES = "chats/train.jsonl"
+FITTED = BUNDLED / "chats" / "fitted"
+VERSION = 1  # of the features and the fitting; raise it when they change
+
+
+class Classifiers(NamedTuple):
+    follows: Logistic
+    """Whether a text leans on what came before."""
+    customs: Logistic
+    """Whether a subject is about customs."""
+    asked: Logistic
+    """Whether a mention is of the culture that is asked about."""
+    usual_cosine: float
+    """Between two of the examples."""
+
+
+class Example(NamedTuple):
+    text: str
+    earlier: list[Turn]
+    is_custom: bool
+    countries: list[str]
+    follows: bool | None
+
+
+def load_classifiers(embedder: Embedder | None, width: int = 0) -> Classifiers:
+    """Those for an embedder whose vectors have this width, or for words alone."""
+    name = file_name(embedder, width)
+    kept = cache_folder() / "classifiers" / name
+    for path in (FITTED / name, kept):
+        with suppress(OSError, EOFError, ValueError):
+            *parts, cosine = json.loads(gzip.decompress(path.read_bytes()))
+            follows, customs, asked = (Logistic(**part) for part in parts)
+            return Classifiers(follows, customs, asked, cosine)
+    if embedder:
+        log.warning("Embedding example messages with %s. This is done once.", embedder.name)
+    classifiers = fit_classifiers(embedder)
+    with suppress(OSError, FolkwaysError):  # on a read-only disk, they last as long as the process
+        save(classifiers, kept)
+    return classifiers
+
+
+def file_name(embedder: Embedder | None, width: int) -> str:
+    made_from = f"{VERSION} {embedder and embedder.name} {width}".encode()
+    digest = hashlib.sha256(made_from + b"".join(resource(EXAMPLES).read_bytes().splitlines()))
+    return f"{digest.hexdigest()[:16]}.json.gz"
+
+
+def save(classifiers: Classifiers, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with write_atomically(path) as file:
+        file.write(gzip.compress(json.dumps(classifiers, default=asdict).encode(), mtime=0))
+
+
+def fit_classifiers(embedder: Embedder | None) -> Classifiers:
+    examples, cultures = _examples(), Cultures()
+    vectors: dict[str, Floats] = {}
+
+    def features(queries: Iterable[Weighted]) -> list[Features]:
+        bare = [without_names(query, cultures) for query in queries]
+        if not embedder:
+            return [Features(of_words(query)) for query in bare]
+        if new := sorted({text for query in bare for text in query} - vectors.keys()):
+            vectors.update(zip(new, embed_as("query", embedder, new), strict=True))
+        return [Features(of_words(query), blended(query, vectors)) for query in bare]
+
+    known = [one for one in examples if one.follows is not None]
+    alone = features({one.text: 1} for one in known)
+    follows = fit(
+        [(x, bool(one.follows)) for x, one in zip(alone, known, strict=True)], penalty=0.1
+    )
+
+    def leans(text: str) -> float:
+        return follows.probability(*features([{text: 1}]))
+
+    subjects = features(subject(one.text, one.earlier, leans) for one in examples)
+    customs = [(x, one.is_custom) for x, one in zip(subjects, examples, strict=True)]
+    asked = [pair for one in examples if one.is_custom for pair in _mentions(one, cultures)]
+    centre = np.mean([*vectors.values()], axis=0) if vectors else np.zeros(1)
+    cosine = round(float(centre @ centre), 3)
+    return Classifiers(follows, fit(customs, penalty=0.1), fit(asked, penalty=0.5), cosine)
+
+
+def _mentions(example: Example, cultures: Cultures) -> list[tuple[Features, bool]]:
+    """Only a message that names several countries shows how to tell them apart."""
+    mentions = [one for one in cultures.mentions(example.text) if one.culture.country.isupper()]
+    named = {one.culture.country for one in mentions}
+    if len(named) < 2 or named.isdisjoint(example.countries):
+        return []
+    return [
+        (of_mention(example.text, one, mentions), one.culture.country in example.countries)
+        for one in mentions
+    ]
+
+
+def _examples() -> list[Example]:
+    return [_example(row) for row in read_table(resource(EXAMPLES), required=["messages", "kind"])]
+
+
+def _example(row: Row) -> Example:
+    last, *earlier = (Turn(one["role"], one["content"]) for one in reversed(row.nested("messages")))
+    follows = row.get("follows") if earlier else False
+    return Example(
+        last.text, earlier, row["kind"] == "custom", row.text("culture", "").split(), follows
+    )

@@ -1,0 +1,64 @@
+"""What the classifiers see of a text."""
+
+import math
+from collections.abc import Sequence
+
+import regex
+
+from folkways.cultures import Mention
+from folkways.grounding.intent.logistic import Features
+from folkways.knowledge.words import UNSPACED, Weighted, words
+
+WORDS_WEIGHT = 1.5  # against the embedding's 1
+NEAR = 60  # characters on either side of a mention
+MOST_MENTIONS = 12  # to compare one with
+TOKEN = regex.compile(rf"[{UNSPACED},.?:，。？]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.VERSION1)
+
+
+def of_words(texts: Weighted) -> dict[str, float]:
+    """Small words stay in: "should I" and "thanks" say more here than a noun does."""
+    weights: dict[str, float] = {}
+    for text, weight in texts.items():
+        for word in [*words(text), *"?" * ("?" in text)]:
+            weights.setdefault(word, weight)
+    length = math.hypot(*weights.values()) / WORDS_WEIGHT
+    return {word: weight / length for word, weight in weights.items()}
+
+
+def of_mention(text: str, mention: Mention, among: Sequence[Mention]) -> Features:
+    """The words around a culture's name, which tell "I'm American" from "my American boss"."""
+    before, after, kind = (
+        _before(text, mention),
+        _tokens(text[mention.end : mention.end + NEAR]),
+        _kind(mention),
+    )
+    third, second, left = before[-3:]
+    right, next_, *_ = [*after, "$", "$"]
+    names = [kind, f"{third} {second} {left} _", f"{second} {left} _", f"{second} * _"]
+    names += [f"{left} {kind}", f"{kind} {right}", f"{left} _ {right}", f"_ {right} {next_}"]
+    names += [f"{word} …_" for word in before[-5:]] + [f"_… {word}" for word in after[:4]]
+    for other in among[:MOST_MENTIONS]:
+        if other.culture.country == mention.culture.country:
+            names += ["named again"] * (other != mention)
+            continue
+        order = "before" if mention.start < other.start else "after"
+        *_, its_second, its_left = _before(text, other)
+        names += [order, f"{kind} {order} {_kind(other)}", f"{left} {kind} {order}"]
+        names += [f"other: {its_left} {_kind(other)}", f"other: {its_second} {its_left} _"]
+        between = text[min(mention.end, other.end) : max(mention.start, other.start)]
+        if _kind(other) == kind and len(link := _tokens(between[:NEAR])) <= 4:  # "Peru or Chile"
+            names += ["a pair", *(f"joined by {word}" for word in link)]
+    return Features(dict.fromkeys(names, 1.0))
+
+
+def _kind(mention: Mention) -> str:
+    return "people" if mention.demonym else "city" if mention.city else "place"
+
+
+def _before(text: str, mention: Mention) -> list[str]:
+    return ["^", "^", "^", *_tokens(text[max(mention.start - NEAR, 0) : mention.start])]
+
+
+def _tokens(text: str) -> list[str]:
+    """Words and the marks that end a clause."""
+    return list(TOKEN.findall(text.lower().replace("'", "").replace("’", "")))

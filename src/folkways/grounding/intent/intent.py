@@ -1,0 +1,112 @@
+"""Reading a question with the classifiers of the knowledge base's embedder."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from folkways.cultures import Culture
+from folkways.cultures.languages import guess_language
+from folkways.embeddings.embedders import Embedder
+from folkways.grounding.intent.classifiers import EXAMPLES, Classifiers, load_classifiers
+from folkways.grounding.intent.features import of_mention, of_words
+from folkways.grounding.intent.logistic import Features
+from folkways.grounding.intent.subject import subject
+from folkways.grounding.question import Question, clipped
+from folkways.knowledge.base import KnowledgeBase
+from folkways.knowledge.retrievers import without_names
+from folkways.knowledge.words import Weighted
+from folkways.resources import resource
+
+ALONE, AMONG_OTHERS = 0.25, 0.1  # how likely a culture must be, to be the one asked about
+RIVAL = 0.6  # of the likeliest mention's probability, for a second culture to be asked about too
+
+_lock = threading.Lock()
+_loaded: dict[tuple[str | None, int, Path], Classifiers] = {}
+
+
+class Intent:
+    """Where a search would go by words alone, so does this. `web` says that the web is searched."""
+
+    def __init__(self, kb: KnowledgeBase, *, web: bool) -> None:
+        self._kb = kb
+        self._web = web
+
+    def subject(self, question: Question) -> Weighted:
+        """What to search for: what is asked, and what that leans on."""
+        text = clipped(question.text)
+        names_its_own = question.earlier and self._implied(text)  # "And what about Nowruz?"
+        return subject(text, () if names_its_own else question.earlier, self._follows)
+
+    def about_customs(self, texts: Weighted) -> float:
+        """How likely it is that knowing a culture's customs would help with this subject."""
+        classifiers, features = self._read(texts)
+        return classifiers.customs.probability(features)
+
+    def usual_cosine(self, texts: Weighted) -> float | None:
+        """What two unrelated messages score under the embedder, if that can embed this subject."""
+        classifiers, features = self._read(texts)
+        return None if features.vector is None else classifiers.usual_cosine
+
+    def cultures(self, question: Question) -> tuple[Culture, ...]:
+        """Those of the latest turn that asks about any. Failing that, the speaker's own."""
+        own: list[Culture] = []
+        for text in _turns(question):
+            odds = self._named(text)
+            if asked := _asked(odds) or self._implied(text):
+                return tuple(asked)
+            own = own or sorted(odds, key=odds.__getitem__)[-1:]
+        return tuple(own)
+
+    def _named(self, text: str) -> dict[Culture, float]:
+        """Each culture that a text names, and how likely it is to be the one asked about."""
+        found = self._kb.find_cultures(text)
+        mentions = [one for one in self._kb.cultures.mentions(text) if one.culture in found]
+        odds = dict.fromkeys(found, 0.0 if mentions else 1.0)
+        for mention in mentions:
+            likely = _fitted(None).asked.probability(of_mention(text, mention, mentions))
+            odds[mention.culture] = max(odds[mention.culture], likely)
+        return odds
+
+    def _implied(self, text: str) -> list[Culture]:
+        """The culture of most of its local terms. Part of a place's name is no term."""
+        names = self._kb.cultures.mentions(text)
+        cultures = Counter(
+            term.culture
+            for term in self._kb.local_terms(text, guess_language(text))
+            if not any(name.start < term.end and term.start < name.end for name in names)
+        )
+        return [culture for culture, _ in cultures.most_common(1)]
+
+    def _follows(self, text: str) -> float:
+        classifiers, features = self._read({text: 1})
+        return classifiers.follows.probability(features)
+
+    def _read(self, texts: Weighted) -> tuple[Classifiers, Features]:
+        vector = self._kb.vector(texts) if self._web or self._kb.is_embedded() else None
+        fitted = _fitted(None) if vector is None else _fitted(self._kb.embedder, len(vector))
+        return fitted, Features(of_words(without_names(texts, self._kb.cultures)), vector)
+
+
+def _fitted(embedder: Embedder | None, width: int = 0) -> Classifiers:
+    key = embedder.name if embedder else None, width, resource(EXAMPLES)
+    if key not in _loaded:
+        with _lock:
+            _loaded[key] = _loaded.get(key) or load_classifiers(embedder, width)
+    return _loaded[key]
+
+
+def _asked(odds: dict[Culture, float]) -> list[Culture]:
+    """The likeliest and its close rivals, each with any other name for the same place."""
+    best = max(odds.values(), default=0)
+    if best < (ALONE if len({one.country for one in odds}) == 1 else AMONG_OTHERS):
+        return []
+    countries = {one.country for one in odds if odds[one] >= RIVAL * best}
+    return [one for one in odds if one.country in countries]
+
+
+def _turns(question: Question) -> Iterator[str]:
+    """The user's turns, then the system's, then the assistant's: each with the newest first."""
+    yield clipped(question.text)
+    for roles in (["user"], ["system", "developer"], ["assistant"]):
+        yield from (turn.text for turn in question.earlier if turn.role in roles)
