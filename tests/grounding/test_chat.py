@@ -105,7 +105,7 @@ def table(ws, name, rows, **options):
         (["I'm American and have tattoos. Is it rude to go in an onsen?"], "bath"),
         (["Tell me about Japanese funeral customs"], "funeral"),
         (["¿Hay que dejar propina al taxista en Japón?"], "tip"),
-        (["在日本坐电车可以打电话吗？"], "train"),
+        (["在日本坐电车打电话会不会很失礼？"], "train"),
         ([RAMBLE + "Should we tip taxi drivers?"], "tip"),
         (["Should we tip taxi drivers? " + RAMBLE * 5], "tip"),
         ([*WEDDING, "yes"], "dress"),
@@ -134,6 +134,49 @@ def test_the_speakers_own_country_does_not_displace_the_one_under_discussion(gui
     assert [culture.code for culture in trace.cultures] == ["JP"]
 
 
+@pytest.mark.parametrize(
+    "message",
+    ["Is Italian wine a good gift for my host?", "I'm from China. Do I tip the taxi driver?"],
+)
+def test_a_country_named_in_passing_does_not_take_over(guided, message):
+    system = {"role": "system", "content": "You are a concierge for guests visiting Japan."}
+    for before in ([system], chat("I'm going to Japan next month.", "Lovely!")):
+        trace = guided.ground([*before, *chat(message)])
+        assert [culture.code for culture in trace.cultures] == ["JP"]
+
+
+def test_tell_me_more_looks_past_a_replys_pleasantries(guided):
+    reply = "Here is an overview of the main points. Let me know if you have any other questions!"
+    assert keys(guided.ground(chat("Tipping in Japan?", reply, "Tell me more"))) == ["tip"]
+
+
+def test_yes_takes_up_an_offer_that_opened_the_conversation(guided):
+    offer = {"role": "assistant", "content": "Would you like to hear how to tip taxis in Japan?"}
+    assert keys(guided.ground([offer, *chat("yes")])) == ["tip"]
+
+
+def test_evidence_that_a_history_holds_is_not_taken_for_the_users_words(guided):
+    once = guided.ground(chat("Should I tip a taxi driver in Japan?")).messages
+    assert "<notes>" in once[0]["content"]
+    assert guided.ground(once).messages == once
+    later = [*once, {"role": "assistant", "content": "No."}, *chat("Tell me more")]
+    assert "note" not in guided.ground(later).query
+
+
+def test_a_name_that_english_has_too_counts_only_where_nothing_is_named(own):
+    table(own, "notes", [{"culture": "Germany", "text": "Guests at Oktoberfest tip the waiter."}])
+    message = "Do I tip the waiter at an Oktoberfest party?"
+    for turns, code in [([message], "DE"), ([*WEDDING, message], "JP")]:
+        assert [culture.code for culture in own.ground(chat(*turns)).cultures] == [code]
+
+
+def test_a_source_that_lists_its_terms_gives_no_others(own):
+    row = {"culture": "Kenya", "text": "People tip on a matatu or an Uber.", "terms": "matatu"}
+    table(own, "notes", [row])
+    assert own.ground(chat("Should I tip on a matatu?")).cultures
+    assert not own.ground(chat("Should I tip on an Uber?")).cultures
+
+
 def test_a_comparison_gets_both_sides(guided):
     trace = guided.ground(chat("How do wedding gifts differ between Japan and China?"))
     assert {"cash", "red"} <= set(keys(trace))
@@ -147,6 +190,8 @@ def test_a_comparison_gets_both_sides(guided):
         ["How do I parse Japanese dates in Python?"],
         [RAMBLE + "Which lens is sharper, the 35 or the 50?"],
         [*WEDDING, "Thanks!"],
+        [*WEDDING, "What time is it?"],
+        [*WEDDING, "hello"],
         [*WEDDING, "How do I make a pivot table in Excel?"],
         [*WEDDING, "How do I make a pivot table?", "Use Insert. Want an example?", "yes"],
     ],
@@ -170,6 +215,8 @@ def test_a_gate_can_be_replaced(guided):
 def test_a_guess_at_someones_origin_is_refused_across_turns(guided):
     turns = ["My neighbour is loud, lazy and always late.", "That sounds trying.", "Is he Italian?"]
     assert guided.ground(chat(*turns)).abstained == "asks origin"
+    smell = "A coworker smells of garlic; what's his background, Italian?"
+    assert guided.ground(chat(smell)).abstained == "asks origin"
 
 
 def test_cues_are_searched_and_never_shown(own):
@@ -205,10 +252,13 @@ def test_local_terms_come_from_the_documents(own, message, codes):
     assert not own.ground(chat(message)).cultures
     rows = [
         ("Iran", "Families lay a table at Nowruz, but it doesn't happen at Christmas.", ""),
-        ("Iran", "A haft-sin has seven things, and neighbours make a playlist.", "haft-sin"),
-        ("Argentina", "Friends share mate, even at a boda.", "mate"),
+        ("Argentina", "Neighbours make a playlist for a boda.", ""),
+        ("Iran", "A haft-sin has seven things.", "haft-sin"),
+        ("Argentina", "Friends share mate.", "mate"),
     ]
-    table(own, "notes", [dict(zip(("culture", "text", "terms"), row, strict=True)) for row in rows])
+    rows = [dict(zip(("culture", "text", "terms"), row, strict=True)) for row in rows]
+    table(own, "guessed", rows[:2])
+    table(own, "listed", rows[2:])
     assert [culture.code for culture in own.ground(chat(message)).cultures] == codes
 
 
@@ -223,6 +273,9 @@ def test_mined_rows_serve_only_a_culture_that_has_nothing_else(own):
 
     assert "mined" not in sources("Japan")
     assert sources("Peru") == sources("Japan", "auto:source=mined") == {"mined"}
+    assert "Unchecked" in own.ground(chat("Wedding gifts in Peru?")).messages[0]["content"]
+    table(own, "region", [{"culture": "Loreto", "text": "San Juan is held in June."}])
+    assert sources("Peru") == {"mined"}
     table(own, "mined", rows)
     assert "mined" not in sources("Japan"), "trust holds until another is given"
     table(own, "mined", rows, trust="normal")
@@ -246,6 +299,17 @@ def test_a_users_own_rule_comes_first_where_it_bears_and_prevails(own):
     assert keys(trace)[:2] == [rule, "cash"]
     assert trace.messages[0]["content"].count("prevails") == 1
     assert keys(own.ground(chat("How should I behave on the train in Japan?"))) == ["train"]
+    quiz = "What should staff give as a wedding gift in Japan?\nA. an envelope\nB. a toaster"
+    assert keys(own.ground(chat(quiz)))[0] == rule
+
+
+def test_a_users_own_rule_need_not_be_about_customs(own):
+    rule = "Expense reports for the Tokyo office go to the accounts team."
+    japan = (own.cultures.require("Japan"),)
+    own.kb.replace("rules", [Document(text=rule, cultures=japan)], trust="high")
+    own.kb.index()
+    assert keys(own.ground(chat("How do I file my expense report for the Tokyo office?"))) == [rule]
+    assert own.ground(chat("Do I need a visa for Japan?")).abstained
 
 
 def test_nobody_is_shown_a_language_that_they_did_not_write_in(own):

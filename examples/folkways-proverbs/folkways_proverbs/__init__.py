@@ -52,7 +52,7 @@ class QuotedWords:
 
     def rewrite(self, query):
         quoted = re.search(r'"(.+)"', query.question.text)
-        return quoted[1] if quoted else query.question.text
+        return quoted[1] if quoted else query.text
 
 
 class MostWordsInCommon:

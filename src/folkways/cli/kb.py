@@ -291,12 +291,12 @@ def remove(
     """Remove a source, leaving no trace of it in the knowledge base."""
     from folkways.errors import InputError
 
-    kind, colon, name = source.partition(":")
-    if colon and kind in ("graph", "guide"):
+    kb = open_workspace(workspace).kb
+    kind, _, name = source.partition(":")
+    if any((one.name, one.kind) == (source, kind) and name for one in kb.sources()):
         raise InputError(
             f"That source is a {kind}. Run: folkways {kind} remove {shlex.quote(name)}"
         )
-    kb = open_workspace(workspace).kb
     before = kb.count()
     kb.remove(source)
     show(f"Removed {source}: {before - kb.count():,} documents.")

@@ -7,6 +7,7 @@ from typing import Any
 
 from folkways.cultures import Culture
 from folkways.errors import InputError
+from folkways.grounding.prompts import without_evidence
 from folkways.grounding.question import Question, Turn
 
 TEXT_PARTS = ("text", "input_text")
@@ -25,8 +26,8 @@ class Conversation:
 
     @property
     def last_turn(self) -> str:
-        """The text of the last user turn."""
-        return "" if self._last is None else _text(self._messages[self._last])
+        """The text of the last user turn, without any evidence that it was given before."""
+        return "" if self._last is None else _own_words(self._messages[self._last])
 
     @property
     def text(self) -> str:
@@ -43,7 +44,11 @@ class Conversation:
         turns, length = Counter[str](), Counter[str]()
         for message in reversed(self._messages[: self._last or 0]):
             role = str(_role(message))
-            if turns[role] < MOST_TURNS and length[role] <= LOOK_BACK and (text := _text(message)):
+            if (
+                turns[role] < MOST_TURNS
+                and length[role] <= LOOK_BACK
+                and (text := _own_words(message))
+            ):
                 turns[role] += 1
                 length[role] += len(text)
                 yield Turn(role, text[-END_OF_TURN:])
@@ -76,6 +81,11 @@ def _text(message: Any) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(part["text"] for part in _text_parts(content))
+
+
+def _own_words(message: Any) -> str:
+    """An application may keep the messages that it sent as its history."""
+    return without_evidence(_text(message))
 
 
 def _text_parts(content: Any) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ class CustomsGate:
 
     Where it doubts, a very close document tips the scale: nothing in "I found a desk clock for my
     boss" speaks of customs, except to someone who knows that one. So does a document that names
-    one of a quiz's options.
+    one of a quiz's options, or a user's own rule that bears on the message.
     """
 
     reads = ("threshold",)
@@ -27,7 +27,8 @@ class CustomsGate:
         if HOPELESS < likely < threshold:
             odds = likely / (1 - likely) * math.exp(SWAY * max(_closeness(query) - CLOSE, 0))
             likely = odds / (1 + odds)
-        return likely >= threshold or bool(TrustedRetriever().naming_a_choice(query))
+        search = TrustedRetriever()
+        return likely >= threshold or bool(search.rules(query) or search.naming_a_choice(query))
 
 
 def _closeness(query: Query) -> float:

@@ -14,7 +14,7 @@ from folkways.errors import InputError
 from folkways.grounding.answers import answer
 from folkways.grounding.conversation import Conversation
 from folkways.grounding.grounder import EMPTY, Grounder
-from folkways.grounding.prompts import story_question
+from folkways.grounding.prompts import story_question, without_evidence
 from folkways.grounding.question import Question
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Answer, Trace
@@ -271,6 +271,7 @@ def _put_back(
     trace: Trace, question: Question, conversation: Conversation, grounder: Grounder
 ) -> Trace:
     def rewrite(text: str) -> str:
+        text = without_evidence(text) if trace.evidence else text
         own_prompt = None if question.prompt is None else text
         return grounder.prompt(replace(question, text=text, prompt=own_prompt), trace)
 

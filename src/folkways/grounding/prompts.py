@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from string import Formatter
 from typing import Any
 
 from folkways.cultures import Culture, Cultures
@@ -51,7 +52,9 @@ def listing(evidence: Sequence[Document], layout: str, *, cited: bool) -> str:
 
 def _quoted(document: Document) -> str:
     text = as_data(document.text)
-    return fill(template("rule", "text"), text=text) if document.trust == "high" else text
+    return (
+        text if document.trust == "normal" else fill(template("trust", document.trust), text=text)
+    )
 
 
 def grounded(question: Question, evidence: Sequence[Document], *, layout: str, culture: str) -> str:
@@ -67,6 +70,19 @@ def grounded(question: Question, evidence: Sequence[Document], *, layout: str, c
         evidence=listing(evidence, layout, cited=question.form == "open"),
         culture=culture or template("wording", "no_culture"),
     )
+
+
+def without_evidence(text: str) -> str:
+    """What the user wrote, if the text is a prompt that `auto` has grounded. Else the text."""
+    for form in ("open", "choice", "task"):
+        layout = template("auto", form).strip()
+        opening, *wordings = (wording for wording, *_ in Formatter().parse(layout))
+        if opening and layout.endswith("{prompt}") and text.startswith(opening):
+            rest = text
+            for wording in filter(None, wordings):
+                rest = rest.partition(wording)[2]
+            return rest or text
+    return text
 
 
 def story_question(

@@ -83,7 +83,7 @@ class Settings:
     """Whether the answering model judges each document's relevance."""
     rewrite: Flag = False
     """Whether the answering model writes the query, if the strategy has no rewriter of its own."""
-    threshold: Annotated[float, Field(ge=0, le=1), "a probability such as 0.5"] = 0.45
+    threshold: Annotated[float, Field(ge=0, le=1), "a probability such as 0.5"] = 0.6
     """How likely a message must be to be about customs, for a gate to let it through."""
     kind: Annotated[Names, AfterValidator(_kinds), "kinds of document, joined by +"] = ()
     source: Names = ()

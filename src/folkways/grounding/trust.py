@@ -1,7 +1,7 @@
 """The retriever of `auto`: the most trusted documents that the person can read."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, takewhile
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, takewhile
 
 from folkways.cultures import Culture
 from folkways.grounding.parts import Query
@@ -19,36 +19,55 @@ class TrustedRetriever(KnowledgeRetriever):
     def kinds(self, query: Query) -> tuple[str, ...]:
         return query.settings.kind or ((*KINDS, "path") if query.is_broad else KINDS)
 
-    def search(self, query: Query) -> Iterator[Hit]:
-        if query.settings.ranking == "paper" or not query.cultures:
-            return super().search(query)
-        parents = {culture.parent for culture in query.cultures}
-        return in_turn([self._of(one, query) for one in query.cultures if one.code not in parents])
+    def retrieve(self, query: Query) -> Iterable[Hit]:
+        return chain(self.rules(query), super().retrieve(query))
 
-    def _of(self, culture: Culture, query: Query) -> Iterator[Hit]:
-        held = _usable(query.kb.holdings(culture), query, self.kinds(query))
-        rules = _ranked([one for one in held if one.trust == "high"], culture, query)
-        rest = _ranked([one for one in held if one.trust != "high"], culture, query)
-        return chain(
-            takewhile(lambda rule: rule.score >= BEARS_ON, rules), _one_graph_language(rest)
+    def rules(self, query: Query) -> list[Hit]:
+        """The user's own rules that bear on the question."""
+        rankings = (
+            _ranked(
+                [one for one in self._held(culture, query) if one.trust == "high"], culture, query
+            )
+            for culture in _sides(query)
         )
+        bearing = [takewhile(lambda rule: rule.score >= BEARS_ON, hits) for hits in rankings]
+        return list(islice(in_turn(bearing), query.settings.n))
+
+    def search(self, query: Query) -> Iterator[Hit]:
+        if not (sides := _sides(query)):
+            return super().search(query)
+        rankings = (_ranked(_usable(self._held(one, query), query), one, query) for one in sides)
+        return in_turn(list(map(_one_graph_language, rankings)))
+
+    def _held(self, culture: Culture, query: Query) -> dict[Collection, bool]:
+        """The culture's holdings that the settings allow."""
+        kinds, languages = self.kinds(query), wanted_languages(query)
+        sources = query.settings.sources and query.kb.source_names(query.settings.sources)
+        return {
+            one: is_whole
+            for one, is_whole in query.kb.holdings(culture).items()
+            if one.kind in kinds and (not sources or one.source in sources)
+            if not languages or one.is_in(languages)
+        }
 
 
-def _usable(held: Sequence[Collection], query: Query, kinds: Sequence[str]) -> list[Collection]:
-    """Mined rows, and then other languages, serve only a culture that has nothing else."""
-    sources = query.settings.sources and query.kb.source_names(query.settings.sources)
-    languages = wanted_languages(query)
-    held = [one for one in held if one.kind in kinds and (not sources or one.source in sources)]
-    held = [one for one in held if not languages or one.is_in(languages)]
-    held = _preferring(held, lambda one: one.trust != "low")
-    return _preferring(held, lambda one: one.is_in(languages or [query.language, "en"]))
+def _sides(query: Query) -> list[Culture]:
+    """The cultures to search apart. In "Bali, Indonesia" the country only says where Bali is."""
+    parents = {culture.parent for culture in query.cultures}
+    sides = [culture for culture in query.cultures if culture.code not in parents]
+    return [] if query.settings.ranking == "paper" else sides
 
 
-def _preferring(held: list[Collection], better: Callable[[Collection], bool]) -> list[Collection]:
-    """A user's own rules always stay, and being few, they count as nothing else."""
-    rules = [one for one in held if one.trust == "high"]
-    others = [one for one in held if one.trust != "high"]
-    return rules + (list(filter(better, others)) or others)
+def _usable(held: dict[Collection, bool], query: Query) -> list[Collection]:
+    """Mined rows, and then other languages, serve only a culture that has nothing else.
+
+    Neither a user's few rules nor the documents on one of its regions count as something else.
+    """
+    usable = [one for one in held if one.trust != "high"]
+    if any(held[one] for one in usable if one.trust != "low"):
+        usable = [one for one in usable if one.trust != "low"]
+    readable = [one for one in usable if one.is_in([query.language, "en"])]
+    return readable if any(map(held.get, readable)) and not query.settings.language else usable
 
 
 def _one_graph_language(hits: Iterator[Hit]) -> Iterator[Hit]:

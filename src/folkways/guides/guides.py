@@ -144,7 +144,8 @@ class Guides:
             if reply and (new := chapter.read(reply, caller.model.name, change.left_out)):
                 written[title := (chapter.guide.culture, chapter.guide.language)] += new
                 unfinished = {new[-1].situation} if reply.is_cut_off else set()
-                renewed[title] |= {one.situation for one in new} - unfinished if replace else set()
+                if replace:
+                    renewed[title] |= {one.situation for one in new} - unfinished
         for title, new in written.items():
             with self._db.transaction():
                 guide = self._of(*title)

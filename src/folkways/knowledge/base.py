@@ -99,9 +99,17 @@ class KnowledgeBase:
             on_progress=on_progress,
         )
 
-    def replace(self, source: str, documents: Iterable[Document]) -> Change:
-        """Make these the source's documents, all or nothing. Unchanged texts keep their vectors."""
-        return self._catalogue.replace(source, documents)
+    def replace(
+        self, source: str, documents: Iterable[Document], *, trust: str | None = None
+    ) -> Change:
+        """Make these the source's documents, all or nothing. Unchanged texts keep their vectors.
+
+        `trust` is the source's, as in `add`.
+        """
+        with self._catalogue.all_or_nothing():
+            change = self._catalogue.replace(source, documents)
+            self._catalogue.set_trust(source, trust)
+        return change
 
     def add_cues(self, source: str, cues: Mapping[str, Sequence[str]]) -> Change:
         """Give cues, by text, to those of a source's documents that have none. It embeds nothing.
@@ -206,8 +214,11 @@ class KnowledgeBase:
         """Whether there is any document of one of these kinds."""
         return any(one.kind in kinds for one in self._indexes.contents().collections)
 
-    def holdings(self, culture: Culture) -> list[Collection]:
-        """The sources, kinds and languages that have documents on a culture or its kin."""
+    def holdings(self, culture: Culture) -> dict[Collection, bool]:
+        """The sources, kinds and languages that have documents on a culture or its kin.
+
+        Each says whether it speaks of the whole culture, and not only of regions within it.
+        """
         return self._retrievers.holdings(culture, self._indexes.contents())
 
     def is_embedded(self) -> bool:
@@ -218,9 +229,12 @@ class KnowledgeBase:
         """A query's vector as a search makes it, or None if the embedder cannot be used."""
         return self._vectors.blend(without_names(query, self.cultures))
 
-    def local_terms(self, text: str, language: str) -> list[Mention]:
-        """Where a text has a term, such as "onsen", that the documents tie to one culture."""
-        return self._lexicon.mentions(text, language)
+    def local_terms(self, text: str, language: str, *, loosely: bool = False) -> list[Mention]:
+        """Where a text has a term, such as "onsen", that the documents tie to one culture.
+
+        `loosely` adds names that English has too, such as "Oktoberfest".
+        """
+        return self._lexicon.mentions(text, language, loosely=loosely)
 
     def graph_languages(self, cultures: Sequence[Culture], sources: Sequence[str]) -> set[str]:
         """The languages in which there is a graph of these cultures, or of their countries."""

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
+from typing import get_args
 
 from folkways.cultures import Culture
 from folkways.errors import InputError, unknown_name
@@ -94,6 +95,7 @@ class Catalogue:
         self._db.set(f"filing of {source}", json.dumps(astuple(filing)))
 
     def set_trust(self, source: str, trust: str | None) -> None:
+        check_trust(trust)
         with self._db.transaction() as connection:
             change = "UPDATE sources SET trust = ?1 WHERE name = ?2 AND trust != ?1"
             if connection.execute(change, [trust, source]).rowcount:
@@ -176,6 +178,11 @@ class Catalogue:
             f"{DOCUMENTS} WHERE d.id IN (SELECT value FROM json_each(?))", [json.dumps(ids)]
         )
         return {row["id"]: _document(row, cultures) for row in rows}
+
+
+def check_trust(trust: str | None) -> None:
+    if trust is not None and trust not in get_args(Trust):
+        raise unknown_name("trust", trust, get_args(Trust))
 
 
 def _absent(name: str, known: Sequence[str]) -> InputError:

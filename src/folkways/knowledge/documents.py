@@ -32,7 +32,7 @@ class Document:
     terms: tuple[str, ...] = ()
     """The local terms in it, such as "onsen". A message that uses one is about its culture."""
     trust: Trust = "normal"
-    """That of its source."""
+    """That of its source, which `kb.add` and `kb.replace` set."""
 
     def __post_init__(self) -> None:
         if not all(isinstance(culture, Culture) for culture in self.cultures):

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from sqlite3 import Connection
-from typing import get_args
 
 from folkways.cultures import Culture, Cultures
-from folkways.errors import InputError, unknown_name
-from folkways.knowledge.catalogue import Catalogue, Filing
-from folkways.knowledge.documents import Document, Trust
+from folkways.errors import InputError
+from folkways.knowledge.catalogue import Catalogue, Filing, check_trust
+from folkways.knowledge.documents import Document
 from folkways.knowledge.sources import SOURCES, Source
 from folkways.knowledge.writer import Change
 from folkways.progress import OnProgress, Progress
@@ -62,8 +61,7 @@ def add(
 ) -> Addition:
     """Read a source in one transaction, so that a failure changes nothing."""
     _check_name(name)
-    if trust not in (None, *get_args(Trust)):
-        raise unknown_name("trust", str(trust), get_args(Trust))
+    check_trust(trust)
     files = [path] if path else kind.fetch()
     origin = str(path.resolve()).encode(errors="replace").decode() if path else OFFICIAL
     tally = _Tally(cultures, on_progress)

@@ -6,9 +6,10 @@ A guide lists its own. In other documents, they are the words that English lacks
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
+from itertools import chain
+from typing import NamedTuple
 
 from folkways.cultures import Culture, Mention
 from folkways.cultures.words import key_of, split
@@ -16,6 +17,7 @@ from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import Document
 from folkways.knowledge.index import Contents, Indexes
 
+KINDS = ("fact", "custom", "assertion")
 LARGEST_SOURCE = 5_000  # documents; a larger one is slow to read, and is seldom about customs alone
 LONGEST_TERM = 5  # words, or letters of a script without spaces
 SHORTEST_GUESS = 4  # letters; anything shorter is a word in some language
@@ -28,19 +30,12 @@ PLURAL = re.compile(r"(?<![is])s$")
 NAME = re.compile(r"(?<=[\w,] )[A-Z][\w-]++(?: (?:(?:of the|of|de|del) )?[A-Z][\w-]++)*+")
 
 
-@dataclass(frozen=True)
-class Terms:
-    cultures: dict[str, Culture] = field(default_factory=dict)
-    names: frozenset[str] = frozenset()
-    """Those that are proper names, and so the same in any language."""
-    ambiguous: frozenset[str] = frozenset()
-    """Those that are ordinary words without their capitals, such as "Ring Road"."""
-
-    def counts(self, term: str, last_word: str, language: str) -> bool:
-        """To someone who writes in Spanish, "boda" is an ordinary word."""
-        if term in self.ambiguous:
-            return last_word.istitle()
-        return language == "en" or term in self.names
+class Term(NamedTuple):
+    culture: Culture
+    is_name: bool
+    """A proper name is the same in any language. To a Spanish speaker, "boda" is just a word."""
+    is_english: bool = False
+    """Then it is a weaker sign: "Oktoberfest" shows a culture, but "Riesling" may not."""
 
 
 class Lexicon:
@@ -51,74 +46,96 @@ class Lexicon:
         self._indexes = indexes
         self._lock = threading.Lock()
         self._contents: Contents | None = None
-        self._terms = Terms()
+        self._terms: dict[str, Term] = {}
 
-    def mentions(self, text: str, language: str) -> list[Mention]:
+    def mentions(self, text: str, language: str, *, loosely: bool) -> list[Mention]:
         terms, found, words = self._current(), [], split(text)
-        keys = [word.key for word in words]
         for first in range(len(words)):
             for last in range(first, min(first + LONGEST_TERM, len(words))):
-                term = " ".join(keys[first : last + 1])
-                term = term if term in terms.cultures else PLURAL.sub("", term)
-                if term in terms.cultures and terms.counts(term, words[last].text, language):
+                key = " ".join(word.key for word in words[first : last + 1])
+                term = terms.get(key) or _singular(key, terms)
+                if not term or not (term.is_name or language == "en"):
+                    continue
+                needs_capitals = last == first + 1 and not words[last].text.istitle()  # "ring road"
+                if not term.is_english or (loosely and not needs_capitals):
                     span = words[first].start, words[last].end
-                    found.append(Mention(terms.cultures[term], *span, demonym=False, city=False))
+                    found.append(Mention(term.culture, *span, demonym=False, city=False))
         return found
 
-    def _current(self) -> Terms:
+    def _current(self) -> dict[str, Term]:
         with self._lock:
             if (contents := self._indexes.contents()) is not self._contents:
-                documents = (
-                    document
-                    for source in self._catalogue.small_and_trusted(LARGEST_SOURCE)
-                    for kind in ("fact", "custom", "assertion")
-                    for document in self._catalogue.documents(kind=kind, source=source)
-                )
-                self._terms, self._contents = _learnt(documents), contents
+                sources = [
+                    [
+                        one
+                        for kind in KINDS
+                        for one in self._catalogue.documents(kind=kind, source=name)
+                    ]
+                    for name in self._catalogue.small_and_trusted(LARGEST_SOURCE)
+                ]
+                self._terms, self._contents = _guessed(sources) | _listed(sources), contents
             return self._terms
 
 
-def _learnt(documents: Iterable[Document]) -> Terms:
+def _singular(key: str, terms: dict[str, Term]) -> Term | None:
+    term = terms.get(PLURAL.sub("", key))
+    return None if term and term.is_name else term
+
+
+def _listed(sources: Sequence[Sequence[Document]]) -> dict[str, Term]:
     uses: dict[str, Counter[Culture]] = defaultdict(Counter)
+    names = set[str]()
+    for document in chain(*sources):
+        for term in document.terms:
+            uses[key_of(term)].update(document.cultures)
+        names.update(key_of(term) for term in document.terms if not term.islower())
+    homes = ((key, _home(counts, LISTED_SHARE)) for key, counts in uses.items() if counts)
+    return {key: Term(home, key in names) for key, home in homes if home}
+
+
+def _guessed(sources: Sequence[Sequence[Document]]) -> dict[str, Term]:
+    """From the sources that list no terms. The others still show which words are widespread."""
+    english = _English()
+    uses, names = _uncommon_words(chain(*sources), english)
+    unlisted = [one for source in sources if not any(d.terms for d in source) for one in source]
+    cultures = {culture for document in unlisted for culture in document.cultures}
+    can_compare = len({culture.country for culture in cultures}) >= COUNTRIES_TO_COMPARE
+    # Cues are in the words of someone who does not know the terms.
+    everyday = {word for one in unlisted for cue in one.cues for word in SPELT.findall(cue)}
+
+    def guess(key: str, counts: Counter[Culture]) -> Term | None:
+        is_english, is_phrase = all(map(english.has, key.split())), " " in key
+        if is_phrase:  # "Golden Week" and "Day of the Dead", but not "New Year"
+            is_telling = counts.total() > 1 or not is_english or " of the " in key
+            is_local = can_compare and is_telling
+        elif is_english:
+            is_local = key in names
+        else:
+            is_local = len(key) >= SHORTEST_GUESS and (key not in everyday or counts.total() > 2)
+        home = _home(counts, 1 if is_phrase else GUESSED_SHARE) if is_local else None
+        return Term(home, key in names, is_english) if home and home in cultures else None
+
+    return {key: term for key, counts in uses.items() if (term := guess(key, counts))}
+
+
+def _uncommon_words(
+    documents: Iterable[Document], english: "_English"
+) -> tuple[dict[str, Counter[Culture]], set[str]]:
+    """How often each culture uses each such word or capitalised phrase, and which are names."""
     texts: dict[Culture, list[str]] = defaultdict(list)
-    names, cues = set[str](), list[str]()
     for document in documents:
-        cues += document.cues
-        for culture in document.cultures:
-            texts[culture] += [document.text] if document.language == "en" else []
-            for term in document.terms:
-                uses[key_of(term)][culture] += 1
-        names |= {key_of(term) for term in document.terms if not term.islower()}
-    listed, lower_case, english = set(uses), set[str](), _English()
+        for culture in document.cultures if document.language == "en" else ():
+            texts[culture].append(document.text)
+    uses: dict[str, Counter[Culture]] = defaultdict(Counter)
+    capitalised, lower_case = set[str](), set[str]()
     for culture, own in texts.items():
-        text = "\n".join(own)
-        spelt, capitalised = Counter(SPELT.findall(text)), Counter(NAME.findall(text))
-        lower_case.update(filter(str.islower, spelt))
-        names.update(map(key_of, capitalised))
-        phrases = {name: count for name, count in capitalised.items() if " " in name}
-        for term, count in (spelt | Counter(phrases)).items():
-            if (key := key_of(term)) not in listed and not english.is_common(key):
+        words, names = SPELT.findall(text := "\n".join(own)), NAME.findall(text)
+        capitalised.update(map(key_of, set(names)))
+        lower_case.update(filter(str.islower, set(words)))
+        for spelling, count in Counter(words + [name for name in names if " " in name]).items():
+            if not english.is_common(key := key_of(spelling)):
                 uses[key][culture] += count
-    names -= lower_case
-    everyday = set(SPELT.findall(" ".join(cues)))  # cues are in the words of someone who lacks it
-    can_compare = len({one.country for one in texts}) >= COUNTRIES_TO_COMPARE
-
-    def is_local(term: str, counts: Counter[Culture]) -> bool:
-        if " " in term:  # "Golden Week", but not "New Year"
-            return can_compare and len({one.country for one in counts}) == 1
-        if english.has(term):
-            return term in names
-        return len(term) >= SHORTEST_GUESS and (term not in everyday or counts.total() > 2)
-
-    homes = {
-        term: _home(counts, LISTED_SHARE if term in listed else GUESSED_SHARE)
-        for term, counts in uses.items()
-        if term in listed or is_local(term, counts)
-    }
-    cultures = {term: home for term, home in homes.items() if home}
-    pairs = (term for term in cultures.keys() - listed if term.count(" ") == 1)
-    ambiguous = (pair for pair in pairs if all(map(english.has, pair.split())))
-    return Terms(cultures, frozenset(names & cultures.keys()), frozenset(ambiguous))
+    return uses, capitalised - lower_case
 
 
 def _home(counts: Counter[Culture], share: float) -> Culture | None:

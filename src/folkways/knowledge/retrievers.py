@@ -88,9 +88,13 @@ class Retrievers:
         order = diversified if varied else by_merit
         return [_hit(one.document, one.score) for one in order(candidates, n)]
 
-    def holdings(self, culture: Culture, contents: Contents) -> list[Collection]:
-        indexes = self._indexes.open([target.codes for target in _scope([culture], contents)])
-        return [one for one in contents.collections if any(one.id in i.held for i in indexes)]
+    def holdings(self, culture: Culture, contents: Contents) -> dict[Collection, bool]:
+        scope, held = _scope([culture], contents), dict[int, bool]()
+        regions = set(within(culture, contents.cultures))
+        for target, index in zip(scope, self._indexes.open([t.codes for t in scope]), strict=True):
+            is_whole = not regions.issuperset(target.codes)
+            held |= {id_: is_whole or held.get(id_, False) for id_ in index.held}
+        return {one: held[one.id] for one in contents.collections if one.id in held}
 
     def _others(self, texts: Weighted, cultures: Sequence[Culture]) -> str:
         """Another culture's name is part of the subject: "Mexican food", asked of the US."""

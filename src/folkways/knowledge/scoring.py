@@ -104,7 +104,8 @@ def _score(
     if query.vector is not None:
         cosines = index.similarities(query.vector, rows).clip(0, 1)
     lengths, missing = index.lengths[rows], np.isnan(cosines)
-    by_both = 1 - (1 - cosines) * np.exp(-WORD_WEIGHT * matched)
+    # A query of a word or two has little rarity to sum, and then its share counts instead.
+    by_both = 1 - (1 - cosines) * np.minimum(np.exp(-WORD_WEIGHT * matched), 1 - shares**2 / 2)
     wordiness = lengths / (lengths + 50)  # of two texts with the same words, the shorter wins
     # Beside cosines, a part of the words must count as little as it does for an embedded text.
     credit = shares if query.vector is None else shares**2

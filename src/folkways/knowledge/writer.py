@@ -6,6 +6,7 @@ import sqlite3
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from folkways.cultures import Culture
 from folkways.knowledge.documents import Document
@@ -45,37 +46,34 @@ class Writer:
         self._added_cues: dict[int, str] = dict(map(tuple, added))
 
     def write(self, document: Document) -> None:
-        text = storable(document.text)
-        codes = " ".join(dict.fromkeys(culture.code for culture in document.cultures))
-        key = _hash(text), self._collection(document), codes
-        cues = _json(document.cues) if document.cues else self._added_cues.get(key[0], NONE)
-        terms = _json(document.terms)
-        credits = map(storable, (document.licence, document.address, document.topic))
-        details = [*credits, _json(document.steps)]
+        row = self._row(document)
         old = self._execute(
-            "SELECT id, cues, terms, licence, address, topic, steps FROM documents"
-            " WHERE text_hash = ? AND collection = ? AND cultures = ?",
-            key,
+            "SELECT * FROM documents"
+            " WHERE (text_hash, collection, cultures) = (:text_hash, :collection, :cultures)",
+            row,
         ).fetchone()
         if old and (old["id"] > self._last_old or old["id"] in self._kept):
             self._repeated += 1
             return
-        found_by = "" if cues == terms == NONE else cues + terms
-        self._digest += _hash(f"{key[0]} {codes} {document.kind} {document.language}{found_by}")
+        found_by = "" if row["cues"] == row["terms"] == NONE else row["cues"] + row["terms"]
+        identity = row["text_hash"], row["cultures"], document.kind, document.language + found_by
+        self._digest += _hash(" ".join(map(str, identity)))
         self._licence = self._licence or document.licence
         self._name(document.cultures)
-        if old and (old["cues"], old["terms"]) != (cues, terms):  # its index entries are void
-            self._execute("DELETE FROM documents WHERE id = ?", [old["id"]])
-            self._rewritten, old = True, None
         if old is None:
-            self._insert(key, [text, *details, cues, terms], document.language)
-            return
-        self._kept.add(old["id"])
-        if list(old)[3:] != details:
-            self._execute(
-                "UPDATE documents SET licence = ?, address = ?, topic = ?, steps = ? WHERE id = ?",
-                [*details, old["id"]],
-            )
+            self._insert(row, document.language)
+        elif (old["cues"], old["terms"]) != (row["cues"], row["terms"]):  # so it is indexed anew
+            self._execute("DELETE FROM documents WHERE id = ?", [old["id"]])
+            self._rewritten = True
+            self._insert(row, document.language)
+        else:
+            self._kept.add(old["id"])
+            if any(old[column] != row[column] for column in row):
+                self._execute(
+                    "UPDATE documents SET (licence, address, topic, steps)"
+                    " = (:licence, :address, :topic, :steps) WHERE id = :id",
+                    row | {"id": old["id"]},
+                )
 
     def finish(self) -> Change:
         self._reuse_vectors()
@@ -98,17 +96,32 @@ class Writer:
             added=self._added, unchanged=len(self._kept), removed=len(gone), repeated=self._repeated
         )
 
-    def _insert(self, key: tuple[int, int, str], columns: list[str], language: str) -> None:
-        _, collection, codes = key
-        text, *_, cues, _ = columns
-        id_ = self._execute(
-            "INSERT INTO documents VALUES (NULL, ?2, ?1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
-            [*key, *columns],
-        ).lastrowid
-        terms = document_terms(" ".join([text, *json.loads(cues)]), language)
+    def _row(self, document: Document) -> dict[str, Any]:
+        text_hash = _hash(text := storable(document.text))
+        return {
+            "collection": self._collection(document),
+            "text_hash": text_hash,
+            "cultures": " ".join(dict.fromkeys(culture.code for culture in document.cultures)),
+            "text": text,
+            "licence": storable(document.licence),
+            "address": storable(document.address),
+            "topic": storable(document.topic),
+            "steps": _json(document.steps),
+            "cues": _json(document.cues)
+            if document.cues
+            else self._added_cues.get(text_hash, NONE),
+            "terms": _json(document.terms),
+        }
+
+    def _insert(self, row: dict[str, Any], language: str) -> None:
+        insert = f"INSERT INTO documents ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+        id_ = self._execute(insert, row).lastrowid
+        terms = document_terms(" ".join([row["text"], *json.loads(row["cues"])]), language)
         packed = struct.pack(f"<{len(terms)}I", *terms)
-        self._execute("INSERT INTO document_terms VALUES (?, ?, ?)", [id_, collection, packed])
-        for code in codes.split():
+        self._execute(
+            "INSERT INTO document_terms VALUES (?, ?, ?)", [id_, row["collection"], packed]
+        )
+        for code in row["cultures"].split():
             self._execute("INSERT INTO document_cultures VALUES (?, ?)", [code, id_])
         self._added += 1
 

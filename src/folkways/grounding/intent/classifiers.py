@@ -7,6 +7,7 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,17 +105,26 @@ def fit_classifiers(embedder: Embedder | None) -> Classifiers:
 
     subjects = features(subject(one.text, one.earlier, leans) for one in examples)
     customs = [(x, one.is_custom) for x, one in zip(subjects, examples, strict=True)]
-    asked = [pair for one in examples if one.is_custom for pair in _mentions(one, cultures)]
+    about_customs = enumerate(one for one in examples if one.is_custom)
+    asked = [
+        pair for n, one in about_customs for pair in _mentions(one, cultures, sampled=n % 5 == 0)
+    ]
     centre = np.mean([*vectors.values()], axis=0) if vectors else np.zeros(1)
     cosine = round(float(centre @ centre), 3)
     return Classifiers(follows, fit(customs, penalty=0.1), fit(asked, penalty=0.5), cosine)
 
 
-def _mentions(example: Example, cultures: Cultures) -> list[tuple[Features, bool]]:
-    """Only a message that names several countries shows how to tell them apart."""
+def _mentions(
+    example: Example, cultures: Cultures, *, sampled: bool
+) -> list[tuple[Features, bool]]:
+    """A conversation that names several countries shows how to tell them apart.
+
+    A few that name one show what a question on a new country looks like. More would drown the rest.
+    """
     mentions = [one for one in cultures.mentions(example.text) if one.culture.country.isupper()]
-    named = {one.culture.country for one in mentions}
-    if len(named) < 2 or named.isdisjoint(example.countries):
+    before = (cultures.find(turn.text) for turn in example.earlier if turn.role == "user")
+    named = {one.culture.country for one in mentions} | {one.country for one in chain(*before)}
+    if named.isdisjoint(example.countries) or (len(named) < 2 and not sampled):
         return []
     return [
         (of_mention(example.text, one, mentions), one.culture.country in example.countries)

@@ -8,10 +8,15 @@ import regex
 from folkways.cultures import Mention
 from folkways.grounding.intent.logistic import Features
 from folkways.knowledge.words import UNSPACED, Weighted, words
+from folkways.resources import toml_resource
 
 WORDS_WEIGHT = 1.5  # against the embedding's 1
+CLASS_WEIGHT = 4.0  # so that the penalty favours a class of wordings over each of them
 NEAR = 60  # characters on either side of a mention
 MOST_MENTIONS = 12  # to compare one with
+SELF = regex.compile(
+    r"\b(?:i[’']?m|i am|we[’']?re|we are)\b(?:[^.?!]*\bfrom)?(?: an?| the)? $", regex.I
+)
 TOKEN = regex.compile(rf"[{UNSPACED},.?:，。？]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.VERSION1)
 
 
@@ -19,7 +24,7 @@ def of_words(texts: Weighted) -> dict[str, float]:
     """Small words stay in: "should I" and "thanks" say more here than a noun does."""
     weights: dict[str, float] = {}
     for text, weight in texts.items():
-        for word in [*words(text), *"?" * ("?" in text)]:
+        for word in [*words(text), "?"] if "?" in text else words(text):
             weights.setdefault(word, weight)
     length = math.hypot(*weights.values()) / WORDS_WEIGHT
     return {word: weight / length for word, weight in weights.items()}
@@ -37,6 +42,8 @@ def of_mention(text: str, mention: Mention, among: Sequence[Mention]) -> Feature
     names = [kind, f"{third} {second} {left} _", f"{second} {left} _", f"{second} * _"]
     names += [f"{left} {kind}", f"{kind} {right}", f"{left} _ {right}", f"_ {right} {next_}"]
     names += [f"{word} …_" for word in before[-5:]] + [f"_… {word}" for word in after[:4]]
+    if all(one.culture.country == mention.culture.country for one in among):
+        names += [f"alone {name}" for name in names]
     for other in among[:MOST_MENTIONS]:
         if other.culture.country == mention.culture.country:
             names += ["named again"] * (other != mention)
@@ -48,7 +55,16 @@ def of_mention(text: str, mention: Mention, among: Sequence[Mention]) -> Feature
         between = text[min(mention.end, other.end) : max(mention.start, other.start)]
         if _kind(other) == kind and len(link := _tokens(between[:NEAR])) <= 4:  # "Peru or Chile"
             names += ["a pair", *(f"joined by {word}" for word in link)]
-    return Features(dict.fromkeys(names, 1.0))
+    classes = {
+        "somebody's nationality": mention.demonym and not _people().isdisjoint(after[:2]),
+        "the speaker's own": SELF.search(text, max(mention.start - NEAR, 0), mention.start),
+    }
+    found = {name: CLASS_WEIGHT for name, is_so in classes.items() if is_so}
+    return Features(dict.fromkeys(names, 1.0) | found)
+
+
+def _people() -> set[str]:
+    return set(toml_resource("chats/wording.toml")["people"].split())
 
 
 def _kind(mention: Mention) -> str:
@@ -61,4 +77,4 @@ def _before(text: str, mention: Mention) -> list[str]:
 
 def _tokens(text: str) -> list[str]:
     """Words and the marks that end a clause."""
-    return list(TOKEN.findall(text.lower().replace("'", "").replace("’", "")))
+    return list(TOKEN.findall(text.lower().replace("'", "").replace("’", "").replace("-", "")))

@@ -1,5 +1,6 @@
 """Reading a question with the classifiers of the knowledge base's embedder."""
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -18,8 +19,9 @@ from folkways.knowledge.retrievers import without_names
 from folkways.knowledge.words import Weighted
 from folkways.resources import resource
 
-ALONE, AMONG_OTHERS = 0.25, 0.1  # how likely a culture must be, to be the one asked about
+LIKELY, UNLIKELY = 0.5, 0.25  # probabilities that a culture is the one asked about
 RIVAL = 0.6  # of the likeliest mention's probability, for a second culture to be asked about too
+TIME_ZONE = re.compile(r"\b(?:Africa|America|Asia|Australia|Europe|Pacific)/\w+")
 
 _lock = threading.Lock()
 _loaded: dict[tuple[str | None, int, Path], Classifiers] = {}
@@ -49,14 +51,22 @@ class Intent:
         return None if features.vector is None else classifiers.usual_cosine
 
     def cultures(self, question: Question) -> tuple[Culture, ...]:
-        """Those of the latest turn that asks about any. Failing that, the speaker's own."""
-        own: list[Culture] = []
+        """Those of the latest turn that asks about any.
+
+        Failing that, a weaker sign will do: a mention in passing, or a name like "Oktoberfest".
+        """
+        in_passing: dict[Culture, float] = {}
         for text in _turns(question):
             odds = self._named(text)
             if asked := _asked(odds) or self._implied(text):
                 return tuple(asked)
-            own = own or sorted(odds, key=odds.__getitem__)[-1:]
-        return tuple(own)
+            in_passing = odds | in_passing
+        implied = (self._implied(text, loosely=True) for text in _turns(question))
+        if max(in_passing.values(), default=0) < UNLIKELY and (
+            best := next(filter(None, implied), [])
+        ):
+            return tuple(best)
+        return tuple(_likeliest(in_passing))
 
     def _named(self, text: str) -> dict[Culture, float]:
         """Each culture that a text names, and how likely it is to be the one asked about."""
@@ -68,12 +78,12 @@ class Intent:
             odds[mention.culture] = max(odds[mention.culture], likely)
         return odds
 
-    def _implied(self, text: str) -> list[Culture]:
+    def _implied(self, text: str, *, loosely: bool = False) -> list[Culture]:
         """The culture of most of its local terms. Part of a place's name is no term."""
         names = self._kb.cultures.mentions(text)
         cultures = Counter(
             term.culture
-            for term in self._kb.local_terms(text, guess_language(text))
+            for term in self._kb.local_terms(text, guess_language(text), loosely=loosely)
             if not any(name.start < term.end and term.start < name.end for name in names)
         )
         return [culture for culture, _ in cultures.most_common(1)]
@@ -97,11 +107,14 @@ def _fitted(embedder: Embedder | None, width: int = 0) -> Classifiers:
 
 
 def _asked(odds: dict[Culture, float]) -> list[Culture]:
+    """A lone country has to compete with the one that the conversation may have set."""
+    least = LIKELY if len({one.country for one in odds}) == 1 else UNLIKELY
+    return _likeliest(odds) if max(odds.values(), default=0) >= least else []
+
+
+def _likeliest(odds: dict[Culture, float]) -> list[Culture]:
     """The likeliest and its close rivals, each with any other name for the same place."""
-    best = max(odds.values(), default=0)
-    if best < (ALONE if len({one.country for one in odds}) == 1 else AMONG_OTHERS):
-        return []
-    countries = {one.country for one in odds if odds[one] >= RIVAL * best}
+    countries = {one.country for one in odds if odds[one] >= RIVAL * max(odds.values())}
     return [one for one in odds if one.country in countries]
 
 
@@ -109,4 +122,4 @@ def _turns(question: Question) -> Iterator[str]:
     """The user's turns, then the system's, then the assistant's: each with the newest first."""
     yield clipped(question.text)
     for roles in (["user"], ["system", "developer"], ["assistant"]):
-        yield from (turn.text for turn in question.earlier if turn.role in roles)
+        yield from (TIME_ZONE.sub("", turn.text) for turn in question.earlier if turn.role in roles)

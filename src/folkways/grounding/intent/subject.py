@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from folkways.grounding.question import Turn
-from folkways.knowledge.words import Weighted, words
+from folkways.knowledge.words import Weighted, keywords, words
 from folkways.models.limits import estimate_tokens
 from folkways.resources import toml_resource
 from folkways.text import fold
@@ -15,7 +15,7 @@ Follows = Callable[[str], float]
 BRIEF = 60  # tokens; in a longer text, an embedding loses the question
 OFFER = 12  # tokens at the end of a reply, where it offers what "yes" then asks for
 BACKGROUND, EARLIER = 0.5, 0.7  # the weights of the rest of a story, and of earlier turns
-ENOUGH_WORDS = 4  # beyond the first; the fewer a follow-up has, the more the offer counts instead
+ENOUGH_WORDS, LEAST = 5, 0.025  # for a follow-up to count in full; the weight of a bare "yes"
 STANDS_ALONE, LEANS_WHOLLY = 0.15, 0.45  # probabilities that it follows
 MOST_TURNS = 3  # of the user's, to go back through "yes" and "tell me more"
 
@@ -26,25 +26,26 @@ QUESTION_MARK = re.compile("[?？؟]")
 def subject(text: str, earlier: Sequence[Turn], follows: Follows) -> Weighted:
     """`earlier` has the newest turn first."""
     asked, background = _story(text, follows)
-    parts = [(asked, 1.0), (background, BACKGROUND)]
-    if before := [turn.text for turn in earlier if turn.role == "user"][:MOST_TURNS]:
-        leaning = min(max(follows(asked) - STANDS_ALONE, 0) / (LEANS_WHOLLY - STANDS_ALONE), 1)
-        says = min(max(len(list(words(asked))) - 1, 0.1) / ENOUGH_WORDS, 1)
-        parts[0] = asked, 1 - leaning * (1 - says)
-        if leaning:
-            reply = earlier[0].text if earlier[0].role == "assistant" else ""
-            offer = " ".join(_ending(_sentences(reply), OFFER))
-            parts.append((_thread(before, follows), EARLIER * leaning))
-            parts.append((offer, EARLIER * leaning * (1 - says / 2)))
+    before = [turn.text for turn in earlier if turn.role == "user"][:MOST_TURNS]
+    reply = earlier[0].text if earlier and earlier[0].role == "assistant" else ""
+    leans = _between(STANDS_ALONE, LEANS_WHOLLY, follows(asked)) if before or reply else 0
+    # The fewer words a follow-up has, the less they count, and the more does what was offered.
+    terse = 1 - _between(1, ENOUGH_WORDS, len(list(words(asked))) if _is_telling(asked) else 0)
+    parts = [(asked, max(1 - leans * terse, LEAST)), (background, BACKGROUND)]
+    if leans and before:
+        parts.append((_thread(before, follows), EARLIER * leans))
+    if leans and reply:
+        parts.append((_offer(reply), EARLIER * leans * (1 + terse) / 2))
     weights: dict[str, float] = {}
     for part, weight in parts:
         weights[part] = max(weights.get(part, 0), weight)
-    return {part: weight for part, weight in weights.items() if part} or {text: 1}
+    most = max(weights.values())
+    return {part: weight / most for part, weight in weights.items() if part} or {text: 1}
 
 
 def asks_for_order(text: str) -> bool:
     """Whether the order of events is the question."""
-    patterns = (one for own in toml_resource("order_words.toml").values() for one in own)
+    patterns = (one for own in toml_resource("chats/wording.toml")["order"].values() for one in own)
     return bool(re.search("|".join(patterns), fold(text)))
 
 
@@ -56,6 +57,21 @@ def _thread(asked: list[str], follows: Follows) -> str:
             break
         turns.insert(0, _story(older, follows)[0])
     return " ".join(turns)
+
+
+def _offer(reply: str) -> str:
+    """How a reply ends, apart from the likes of "Let me know if you have more questions"."""
+    return " ".join(_ending(list(filter(_is_telling, _sentences(reply[-2000:]))), OFFER))
+
+
+def _is_telling(sentence: str) -> bool:
+    pleasantries = toml_resource("chats/wording.toml")["pleasantries"].split()
+    return not set(keywords(sentence)).issubset(pleasantries)
+
+
+def _between(low: float, high: float, value: float) -> float:
+    """How far the value is from the one to the other, from 0 to 1."""
+    return min(max((value - low) / (high - low), 0), 1)
 
 
 def _story(text: str, follows: Follows) -> tuple[str, str]:
