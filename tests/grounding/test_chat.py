@@ -106,6 +106,7 @@ def table(ws, name, rows, **options):
         (["Tell me about Japanese funeral customs"], "funeral"),
         (["¿Hay que dejar propina al taxista en Japón?"], "tip"),
         (["在日本坐电车打电话会不会很失礼？"], "train"),
+        (["同僚の結婚式には何を着て行くのがマナーですか？"], "dress"),
         ([RAMBLE + "Should we tip taxi drivers?"], "tip"),
         (["Should we tip taxi drivers? " + RAMBLE * 5], "tip"),
         ([*WEDDING, "yes"], "dress"),
@@ -175,6 +176,11 @@ def test_a_source_that_lists_its_terms_gives_no_others(own):
     table(own, "notes", [row])
     assert own.ground(chat("Should I tip on a matatu?")).cultures
     assert not own.ground(chat("Should I tip on an Uber?")).cultures
+
+
+def test_a_local_term_shows_its_culture_in_another_language_too(guided):
+    trace = guided.ground(chat("J'ai un tatouage, c'est mal vu dans un onsen ?"))
+    assert [culture.code for culture in trace.cultures] == ["JP"]
 
 
 def test_a_comparison_gets_both_sides(guided):

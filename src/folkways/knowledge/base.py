@@ -55,7 +55,7 @@ class KnowledgeBase:
         self._catalogue = Catalogue(db)
         self._indexes = Indexes(db, self._catalogue)
         self._vectors = Vectors(db, configured=embedder, open_embedder=open_embedder)
-        self._lexicon = Lexicon(self._catalogue, self._indexes)
+        self._lexicon = Lexicon(self._catalogue, self._indexes, cultures)
         self._retrievers = Retrievers(self._catalogue, self._indexes, self._vectors, cultures)
 
     @property
@@ -232,7 +232,7 @@ class KnowledgeBase:
     def local_terms(self, text: str, language: str, *, loosely: bool = False) -> list[Mention]:
         """Where a text has a term, such as "onsen", that the documents tie to one culture.
 
-        `loosely` adds names that English has too, such as "Oktoberfest".
+        `loosely` adds those that might be ordinary words of the text's language.
         """
         return self._lexicon.mentions(text, language, loosely=loosely)
 

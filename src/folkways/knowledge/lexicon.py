@@ -11,8 +11,8 @@ from importlib.resources import files
 from itertools import chain
 from typing import NamedTuple
 
-from folkways.cultures import Culture, Mention
-from folkways.cultures.words import key_of, split
+from folkways.cultures import Culture, Cultures, Mention
+from folkways.cultures.words import Word, key_of, split
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import Document
 from folkways.knowledge.index import Contents, Indexes
@@ -24,6 +24,7 @@ SHORTEST_GUESS = 4  # letters; anything shorter is a word in some language
 RARE = 800_000  # in the dictionary's counts, where "Diwali" has 0.5 million and "Easter" 9
 LISTED_SHARE, GUESSED_SHARE = 0.4, 0.7  # of a term's uses, for the country that has the most
 COUNTRIES_TO_COMPARE = 5
+ROMANCE = {"ca", "es", "fr", "it", "pt"}
 
 SPELT = re.compile(r"[^\W\d_]++(?!['’]t\b)")
 PLURAL = re.compile(r"(?<![is])s$")
@@ -41,7 +42,8 @@ class Term(NamedTuple):
 class Lexicon:
     """Learnt on first use, and again when the documents change."""
 
-    def __init__(self, catalogue: Catalogue, indexes: Indexes) -> None:
+    def __init__(self, catalogue: Catalogue, indexes: Indexes, cultures: Cultures) -> None:
+        self._cultures = cultures
         self._catalogue = catalogue
         self._indexes = indexes
         self._lock = threading.Lock()
@@ -54,13 +56,20 @@ class Lexicon:
             for last in range(first, min(first + LONGEST_TERM, len(words))):
                 key = " ".join(word.key for word in words[first : last + 1])
                 term = terms.get(key) or _singular(key, terms)
-                if not term or not (term.is_name or language == "en"):
-                    continue
-                needs_capitals = last == first + 1 and not words[last].text.istitle()  # "ring road"
-                if not term.is_english or (loosely and not needs_capitals):
+                if term and self._counts(term, words[first : last + 1], language, loosely=loosely):
                     span = words[first].start, words[last].end
                     found.append(Mention(term.culture, *span, demonym=False, city=False))
         return found
+
+    def _counts(self, term: Term, words: Sequence[Word], language: str, *, loosely: bool) -> bool:
+        if term.is_english:
+            return loosely and (len(words) != 2 or words[-1].text.istitle())  # not "ring road"
+        if term.is_name or language == "en":
+            return True
+        # It may be an ordinary word there: by chance, or as a word of the culture's own language.
+        languages = {language, self._cultures.language(term.culture)}
+        is_kindred = len(languages) == 1 or languages <= ROMANCE
+        return loosely and not is_kindred and words[-1].end - words[0].start > SHORTEST_GUESS
 
     def _current(self) -> dict[str, Term]:
         with self._lock:

@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain
@@ -86,16 +86,17 @@ def fit_classifiers(embedder: Embedder | None) -> Classifiers:
     examples, cultures = _examples(), Cultures()
     vectors: dict[str, Floats] = {}
 
-    def features(queries: Iterable[Weighted]) -> list[Features]:
-        bare = [without_names(query, cultures) for query in queries]
+    def features(queries: Sequence[Weighted]) -> list[Features]:
+        named = [of_words(query, cultures) for query in queries]
         if not embedder:
-            return [Features(of_words(query)) for query in bare]
+            return list(map(Features, named))
+        bare = [without_names(query, cultures) for query in queries]
         if new := sorted({text for query in bare for text in query} - vectors.keys()):
             vectors.update(zip(new, embed_as("query", embedder, new), strict=True))
-        return [Features(of_words(query), blended(query, vectors)) for query in bare]
+        return list(map(Features, named, (blended(query, vectors) for query in bare)))
 
     known = [one for one in examples if one.follows is not None]
-    alone = features({one.text: 1} for one in known)
+    alone = features([{one.text: 1} for one in known])
     follows = fit(
         [(x, bool(one.follows)) for x, one in zip(alone, known, strict=True)], penalty=0.1
     )
@@ -103,15 +104,23 @@ def fit_classifiers(embedder: Embedder | None) -> Classifiers:
     def leans(text: str) -> float:
         return follows.probability(*features([{text: 1}]))
 
-    subjects = features(subject(one.text, one.earlier, leans) for one in examples)
-    customs = [(x, one.is_custom) for x, one in zip(subjects, examples, strict=True)]
+    labelled = [*examples, *filter(None, map(_opening, examples))]
+    subjects = features([subject(one.text, one.earlier, leans) for one in labelled])
+    customs = [(x, one.is_custom) for x, one in zip(subjects, labelled, strict=True)]
     about_customs = enumerate(one for one in examples if one.is_custom)
     asked = [
         pair for n, one in about_customs for pair in _mentions(one, cultures, sampled=n % 5 == 0)
     ]
     centre = np.mean([*vectors.values()], axis=0) if vectors else np.zeros(1)
     cosine = round(float(centre @ centre), 3)
-    return Classifiers(follows, fit(customs, penalty=0.1), fit(asked, penalty=0.5), cosine)
+    return Classifiers(follows, fit(customs, penalty=0.15), fit(asked, penalty=0.5), cosine)
+
+
+def _opening(example: Example) -> Example | None:
+    """The question that a follow-up goes on from is of the same kind, and shorter than most."""
+    if example.follows and len(example.earlier) == 2 and "?" in (text := example.earlier[-1].text):
+        return example._replace(text=text, earlier=[], follows=False)
+    return None
 
 
 def _mentions(

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import regex
 
-from folkways.cultures import Mention
+from folkways.cultures import Cultures, Mention
 from folkways.grounding.intent.logistic import Features
 from folkways.knowledge.words import UNSPACED, Weighted, words
 from folkways.resources import toml_resource
@@ -20,14 +21,27 @@ SELF = regex.compile(
 TOKEN = regex.compile(rf"[{UNSPACED},.?:，。？]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.VERSION1)
 
 
-def of_words(texts: Weighted) -> dict[str, float]:
-    """Small words stay in: "should I" and "thanks" say more here than a noun does."""
-    weights: dict[str, float] = {}
+def of_words(texts: Weighted, cultures: Cultures) -> dict[str, float]:
+    """Words and pairs of words. Small ones stay in: "should I" says more here than a noun does."""
+    singles: dict[str, float] = {}
+    pairs: dict[str, float] = {}
     for text, weight in texts.items():
-        for word in [*words(text), "?"] if "?" in text else words(text):
-            weights.setdefault(word, weight)
-    length = math.hypot(*weights.values()) / WORDS_WEIGHT
-    return {word: weight / length for word, weight in weights.items()}
+        own = list(words(_masked(text, cultures)))
+        singles = dict.fromkeys([*own, "?"] if "?" in text else own, weight) | singles
+        pairs = dict.fromkeys(map(" ".join, pairwise(["^", *own])), weight) | pairs
+    return _of_length(WORDS_WEIGHT, singles) | _of_length(1, pairs)
+
+
+def _masked(text: str, cultures: Cultures) -> str:
+    """Which country is named must not matter, but "in" some country makes a question local."""
+    for mention in reversed(cultures.mentions(text)):
+        text = f"{text[: mention.start]} some{_kind(mention)} {text[mention.end :]}"
+    return text
+
+
+def _of_length(length: float, weights: dict[str, float]) -> dict[str, float]:
+    norm = math.hypot(*weights.values())
+    return {name: weight * length / norm for name, weight in weights.items()}
 
 
 def of_mention(text: str, mention: Mention, among: Sequence[Mention]) -> Features:

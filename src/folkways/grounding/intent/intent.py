@@ -15,9 +15,8 @@ from folkways.grounding.intent.logistic import Features
 from folkways.grounding.intent.subject import subject
 from folkways.grounding.question import Question, clipped
 from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.retrievers import without_names
 from folkways.knowledge.words import Weighted
-from folkways.resources import resource
+from folkways.resources import resource, toml_resource
 
 LIKELY, UNLIKELY = 0.5, 0.25  # probabilities that a culture is the one asked about
 RIVAL = 0.6  # of the likeliest mention's probability, for a second culture to be asked about too
@@ -53,7 +52,8 @@ class Intent:
     def cultures(self, question: Question) -> tuple[Culture, ...]:
         """Those of the latest turn that asks about any.
 
-        Failing that, a weaker sign will do: a mention in passing, or a name like "Oktoberfest".
+        Failing that, a weaker sign will do: a mention in passing, a name like "Oktoberfest", or
+        the language that it is written in.
         """
         in_passing: dict[Culture, float] = {}
         for text in _turns(question):
@@ -66,7 +66,13 @@ class Intent:
             best := next(filter(None, implied), [])
         ):
             return tuple(best)
-        return tuple(_likeliest(in_passing))
+        return tuple(_likeliest(in_passing) or self._of_language(question))
+
+    def _of_language(self, question: Question) -> list[Culture]:
+        """Someone who asks in Thai, and names no place, most likely means Thailand."""
+        language = question.language or guess_language(clipped(question.text))
+        code = toml_resource("chats/wording.toml")["homelands"].get(language)
+        return [self._kb.cultures.require(code)] if code else []
 
     def _named(self, text: str) -> dict[Culture, float]:
         """Each culture that a text names, and how likely it is to be the one asked about."""
@@ -95,7 +101,7 @@ class Intent:
     def _read(self, texts: Weighted) -> tuple[Classifiers, Features]:
         vector = self._kb.vector(texts) if self._web or self._kb.is_embedded() else None
         fitted = _fitted(None) if vector is None else _fitted(self._kb.embedder, len(vector))
-        return fitted, Features(of_words(without_names(texts, self._kb.cultures)), vector)
+        return fitted, Features(of_words(texts, self._kb.cultures), vector)
 
 
 def _fitted(embedder: Embedder | None, width: int = 0) -> Classifiers:
