@@ -157,7 +157,8 @@ def _scores(analysis: Analysis) -> Table:
     note = "Intervals are clustered by question."
     if any(result.best_constant for result in analysis.results):
         note += " The best constant is what one answer, given every time, would score."
-    rows = (row(result, metric) for metric in analysis.reply_metrics for result in analysis.results)
+    asked = analysis.results if any(result.asked for result in analysis.results) else []
+    rows = (row(result, metric) for metric in analysis.reply_metrics for result in asked)
     return _table("Scores", note, rows)
 
 

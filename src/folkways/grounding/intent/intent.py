@@ -4,6 +4,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from folkways.cultures import Culture
@@ -19,6 +20,8 @@ from folkways.knowledge.words import Weighted
 from folkways.resources import resource, toml_resource
 
 LIKELY, UNLIKELY = 0.5, 0.25  # probabilities that a culture is the one asked about
+RECENT_TURNS = 6  # a local term further back is no sign, and looking for one is slow
+MOST_MENTIONS = 40  # in one turn
 RIVAL = 0.6  # of the likeliest mention's probability, for a second culture to be asked about too
 TIME_ZONE = re.compile(r"\b(?:Africa|America|Asia|Australia|Europe|Pacific)/\w+")
 
@@ -56,12 +59,13 @@ class Intent:
         the language that it is written in.
         """
         in_passing: dict[Culture, float] = {}
+        recent = list(islice(_turns(question), RECENT_TURNS))
         for text in _turns(question):
             odds = self._named(text)
-            if asked := _asked(odds) or self._implied(text):
+            if asked := _asked(odds) or (text in recent and self._implied(text)):
                 return tuple(asked)
             in_passing = odds | in_passing
-        implied = (self._implied(text, loosely=True) for text in _turns(question))
+        implied = (self._implied(text, loosely=True) for text in recent)
         if max(in_passing.values(), default=0) < UNLIKELY and (
             best := next(filter(None, implied), [])
         ):
@@ -79,7 +83,7 @@ class Intent:
         found = self._kb.find_cultures(text)
         mentions = [one for one in self._kb.cultures.mentions(text) if one.culture in found]
         odds = dict.fromkeys(found, 0.0 if mentions else 1.0)
-        for mention in mentions:
+        for mention in mentions[-MOST_MENTIONS:]:
             likely = _fitted(None).asked.probability(of_mention(text, mention, mentions))
             odds[mention.culture] = max(odds[mention.culture], likely)
         return odds
