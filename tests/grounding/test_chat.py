@@ -252,13 +252,14 @@ def test_the_papers_strategies_see_a_guide_only_when_asked(guided):
         ("Is it rude to share my playlist with the neighbours?", []),
         ("What doesn't go on the table at Christmas?", []),
         ("¿Qué llevo a una boda?", []),
+        ("Is it rude to send an http link?", []),
     ],
 )
 def test_local_terms_come_from_the_documents(own, message, codes):
     assert not own.ground(chat(message)).cultures
     rows = [
         ("Iran", "Families lay a table at Nowruz, but it doesn't happen at Christmas.", ""),
-        ("Argentina", "Neighbours make a playlist for a boda.", ""),
+        ("Argentina", "Neighbours make a playlist for a boda: see http://a.example", ""),
         ("Iran", "A haft-sin has seven things.", "haft-sin"),
         ("Argentina", "Friends share mate.", "mate"),
     ]

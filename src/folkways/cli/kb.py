@@ -293,7 +293,10 @@ def remove(
 
     kb = open_workspace(workspace).kb
     kind, _, name = source.partition(":")
-    if any((one.name, one.kind) == (source, kind) and name for one in kb.sources()):
+    added = [
+        one.name for one in kb.sources() if one.kind != kind
+    ]  # an older release allowed guide:
+    if kind in ("graph", "guide") and name and source not in added:
         raise InputError(
             f"That source is a {kind}. Run: folkways {kind} remove {shlex.quote(name)}"
         )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from string import Formatter
 from typing import Any
 
 from folkways.cultures import Culture, Cultures
@@ -15,6 +14,7 @@ from folkways.resources import fill, toml_resource
 
 # What makes a fence, a citation mark or a chat template's own token, and the look-alikes of those.
 DEFUSED = str.maketrans('"“”＂`<>＜＞[]［］【】', "'''''‹›‹›()()()")
+FIELD = re.compile(r"\{\w+\}")
 # Controls, direction overrides and the invisible tag characters. Joiners stay: Persian needs them.
 HIDDEN = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
@@ -75,8 +75,8 @@ def grounded(question: Question, evidence: Sequence[Document], *, layout: str, c
 def without_evidence(text: str) -> str:
     """What the user wrote, if the text is a prompt that `auto` has grounded. Else the text."""
     for form in ("open", "choice", "task"):
-        layout = template("auto", form).strip()
-        opening, *wordings = (wording for wording, *_ in Formatter().parse(layout))
+        layout = str(toml_resource("prompts/grounding.toml")["auto"].get(form, "")).strip()
+        opening, *wordings = FIELD.split(layout)
         if opening and layout.endswith("{prompt}") and text.startswith(opening):
             rest = text
             for wording in filter(None, wordings):

@@ -27,6 +27,7 @@ COUNTRIES_TO_COMPARE = 5
 ROMANCE = {"ca", "es", "fr", "it", "pt"}
 
 SPELT = re.compile(r"[^\W\d_]++(?!['’]t\b)")
+ADDRESS = re.compile(r"\b(?:https?|www)\b\S*")
 PLURAL = re.compile(r"(?<![is])s$")
 NAME = re.compile(r"(?<=[\w,] )[A-Z][\w-]++(?: (?:(?:of the|of|de|del) )?[A-Z][\w-]++)*+")
 
@@ -134,7 +135,7 @@ def _uncommon_words(
     texts: dict[Culture, list[str]] = defaultdict(list)
     for document in documents:
         for culture in document.cultures if document.language == "en" else ():
-            texts[culture].append(document.text)
+            texts[culture].append(ADDRESS.sub("", document.text))
     uses: dict[str, Counter[Culture]] = defaultdict(Counter)
     capitalised, lower_case = set[str](), set[str]()
     for culture, own in texts.items():
