@@ -237,6 +237,12 @@ def test_cues_are_searched_and_never_shown(own):
     assert [hit.text for hit in own.search("eight", "Peru")] == [row["text"]]
 
 
+def test_cues_are_stored_the_same_however_their_accents_were_saved(own):
+    row = {"culture": "Peru", "text": "Guests come late.", "cues": "¿Cua\u0301ndo llego?"}
+    table(own, "peru", [row])
+    assert [one.cues for one in own.kb.documents(source="peru")] == [("¿Cu\xe1ndo llego?",)]
+
+
 def test_the_papers_strategies_see_a_guide_only_when_asked(guided):
     for strategy in ("kb", "kb:retriever=paper"):
         assert not guided.ground(chat(WEDDING[0]), strategy=strategy).evidence

@@ -132,6 +132,8 @@ class Source:
                     continue
                 filed = tuple(entry.cultures) or files.cultures_of("", text)
                 address, topic = tidy(entry.address) or self.homepage, tidy(entry.topic)
+                cues, terms = (tuple(map(tidy, own)) for own in (entry.cues, entry.terms))
+                entry = replace(entry, cues=cues, terms=terms) if cues or terms else entry
                 for part in passages(text) if len(text) > LONGEST_ENTRY else [text]:
                     key = hash((part, entry.kind, *(one.code for one in filed)))
                     if key in seen:
