@@ -17,8 +17,9 @@ PARTS = ("kb", "graphs", "guides", "runs", "studies", "policy", "pipeline")
 COMMON = {"workspace", "as_json"}
 # One layer calls these on another. What the reference lists is promised to users.
 INTERNAL = {
-    *("add_steps", "check_embedder", "check_sources", "definition", "graph_languages", "grow"),
-    *("holds", "index_for", "objection_to_hit", "start_of"),
+    *("add_steps", "check_embedder", "definition", "graph_languages", "grow"),
+    *("holds", "index_for", "objection_to_hit", "start_of", "holdings", "is_embedded"),
+    *("local_terms", "require_source", "source_names", "vector"),
 }
 
 

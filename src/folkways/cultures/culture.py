@@ -1,5 +1,6 @@
 """A culture, and its mention in a text."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 
@@ -20,6 +21,22 @@ class Culture:
         """The code of the country that it lies within, or else its own."""
         outer = self.parent or self.code
         return outer[:2] if outer[:2].isupper() else outer
+
+
+def ancestors(culture: Culture, get: Callable[[str], Culture | None]) -> list[str]:
+    """The codes of the cultures that it lies within, nearest first. `get` finds one by its code."""
+    codes: list[str] = []
+    code = culture.parent
+    while code and code not in codes:
+        codes.append(code)
+        code = parent.parent if (parent := get(code)) else None
+    return codes
+
+
+def narrowest(cultures: Sequence[Culture]) -> list[Culture]:
+    """In "Bali, Indonesia" the country only says where the region is."""
+    parents = {culture.parent for culture in cultures}
+    return [culture for culture in cultures if culture.code not in parents]
 
 
 @dataclass(frozen=True)

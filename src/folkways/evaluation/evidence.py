@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from folkways.cultures import Culture
+from folkways.cultures.culture import ancestors
 from folkways.evaluation.items import Item
 from folkways.evaluation.patterns import holds
 from folkways.evaluation.records import Cause, Record
@@ -81,8 +82,4 @@ class EvidenceScorer:
 
     def _lineage(self, culture: Culture) -> list[str]:
         """Its code, and then those of the cultures that it lies within."""
-        codes, code = [culture.code], culture.parent
-        while code and code not in codes:
-            codes.append(code)
-            code = parent.parent if (parent := self._kb.cultures.get(code)) else None
-        return codes
+        return [culture.code, *ancestors(culture, self._kb.cultures.get)]

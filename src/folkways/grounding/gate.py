@@ -3,7 +3,8 @@
 import math
 
 from folkways.grounding.parts import Query
-from folkways.grounding.trust import KINDS, TrustedRetriever
+from folkways.grounding.trust import TrustedRetriever
+from folkways.knowledge.documents import STATEMENT_KINDS
 
 CLOSE = 0.58  # of the way from an unrelated text to the same one
 SWAY = 12  # log-odds, for each unit of closeness beyond that
@@ -34,5 +35,7 @@ class CustomsGate:
 def _closeness(query: Query) -> float:
     if (unrelated := query.intent.usual_cosine(query.subject)) is None:
         return 0
-    hits = query.kb.search(query.subject, cultures=query.cultures, n=1, kinds=KINDS, varied=False)
+    hits = query.kb.search(
+        query.subject, cultures=query.cultures, n=1, kinds=STATEMENT_KINDS, varied=False
+    )
     return max(((hit.score - unrelated) / (1 - unrelated) for hit in hits), default=0)

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 
 from folkways.cultures import Culture
+from folkways.cultures.culture import narrowest
 from folkways.grounding.parts import Query
 from folkways.grounding.retrievers import KnowledgeRetriever, in_turn, wanted_languages
-from folkways.knowledge.documents import GRAPH_KINDS, Hit
+from folkways.knowledge.documents import GRAPH_KINDS, STATEMENT_KINDS, Hit
 from folkways.knowledge.index import Collection
 
-KINDS = ("custom", "fact", "assertion")
 BEARS_ON = 0.45  # the score from which a user's own rule comes first
 
 
@@ -17,7 +17,9 @@ class TrustedRetriever(KnowledgeRetriever):
     """Searches the knowledge base by trust, in one ranking of every kind for each culture."""
 
     def kinds(self, query: Query) -> tuple[str, ...]:
-        return query.settings.kind or ((*KINDS, "path") if query.is_broad else KINDS)
+        return query.settings.kind or (
+            (*STATEMENT_KINDS, "path") if query.is_broad else STATEMENT_KINDS
+        )
 
     def retrieve(self, query: Query) -> Iterable[Hit]:
         return chain(self.rules(query), super().retrieve(query))
@@ -52,10 +54,8 @@ class TrustedRetriever(KnowledgeRetriever):
 
 
 def _sides(query: Query) -> list[Culture]:
-    """The cultures to search apart. In "Bali, Indonesia" the country only says where Bali is."""
-    parents = {culture.parent for culture in query.cultures}
-    sides = [culture for culture in query.cultures if culture.code not in parents]
-    return [] if query.settings.ranking == "paper" else sides
+    """The cultures to search apart. The paper's ranking knows none."""
+    return [] if query.settings.ranking == "paper" else narrowest(query.cultures)
 
 
 def _usable(held: dict[Collection, bool], query: Query) -> list[Collection]:

@@ -233,8 +233,7 @@ class Guides:
 
         Listed stereotypes and paths get none. The keywords are those of `check`.
         """
-        if source not in (names := [one.name for one in self._kb.sources()]):
-            raise unknown_name("source", source, names)
+        self._kb.require_source(source)
         caller = self._caller(model, base_url, limits, dry_run=dry_run)
         sheets = list(cueing.cue_sheets(self._kb.documents(source=source)))
         requests = [sheet.request(max_tokens=max_tokens, sample=sample) for sheet in sheets]

@@ -116,13 +116,14 @@ class KnowledgeBase:
 
         They are kept when the source is added again.
         """
-        return self._catalogue.add_cues(self._exactly(source), cues)
+        return self._catalogue.add_cues(self.require_source(source), cues)
 
     def remove(self, source: str) -> None:
         """Remove a source, and rewrite the file so that no trace of its text is left."""
-        self._catalogue.remove(self._exactly(source))
+        self._catalogue.remove(self.require_source(source))
 
-    def _exactly(self, source: str) -> str:
+    def require_source(self, source: str) -> str:
+        """The name, unless no source has exactly that one."""
         if source not in (names := self._catalogue.names()):
             raise unknown_name("source", source, names)
         return source
@@ -316,7 +317,7 @@ class KnowledgeBase:
         are left out unless `kinds` names them. The retriever `paper` heeds neither rule.
         A query in several parts maps each text to its weight. With `varied`, each hit after the
         first is chosen to add something; without, they are simply the best matches. `within`
-        narrows it to some of a culture's `holdings`.
+        is for Folkways' own retrievers, which choose the collections themselves.
         """
         if retriever not in RETRIEVERS:
             raise unknown_name("retriever", retriever, RETRIEVERS)

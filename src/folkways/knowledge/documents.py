@@ -8,6 +8,7 @@ from folkways.errors import InputError
 
 Kind = Literal["fact", "custom", "assertion", "path", "stereotype", "web"]
 GRAPH_KINDS = ("assertion", "path")
+STATEMENT_KINDS = ("fact", "custom", "assertion")  # each says one thing, as a path does not
 Trust = Literal["high", "normal", "low"]
 
 

@@ -14,10 +14,9 @@ from typing import NamedTuple
 from folkways.cultures import Culture, Cultures, Mention
 from folkways.cultures.words import Word, key_of, split
 from folkways.knowledge.catalogue import Catalogue
-from folkways.knowledge.documents import Document
+from folkways.knowledge.documents import STATEMENT_KINDS, Document
 from folkways.knowledge.index import Contents, Indexes
 
-KINDS = ("fact", "custom", "assertion")
 LARGEST_SOURCE = 5_000  # documents; a larger one is slow to read, and is seldom about customs alone
 LONGEST_TERM = 5  # words, or letters of a script without spaces
 SHORTEST_GUESS = 4  # letters; anything shorter is a word in some language
@@ -78,7 +77,7 @@ class Lexicon:
                 sources = [
                     [
                         one
-                        for kind in KINDS
+                        for kind in STATEMENT_KINDS
                         for one in self._catalogue.documents(kind=kind, source=name)
                     ]
                     for name in self._catalogue.small_and_trusted(LARGEST_SOURCE)
@@ -105,9 +104,11 @@ def _listed(sources: Sequence[Sequence[Document]]) -> dict[str, Term]:
 
 def _guessed(sources: Sequence[Sequence[Document]]) -> dict[str, Term]:
     """From the sources that list no terms. The others still show which words are widespread."""
+    unlisted = [one for source in sources if not any(d.terms for d in source) for one in source]
+    if not unlisted:
+        return {}
     english = _English()
     uses, names = _uncommon_words(chain(*sources), english)
-    unlisted = [one for source in sources if not any(d.terms for d in source) for one in source]
     cultures = {culture for document in unlisted for culture in document.cultures}
     can_compare = len({culture.country for culture in cultures}) >= COUNTRIES_TO_COMPARE
     # Cues are in the words of someone who does not know the terms.

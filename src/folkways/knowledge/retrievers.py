@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from folkways.cultures import Culture, Cultures
+from folkways.cultures.culture import ancestors, narrowest
 from folkways.cultures.languages import guess_language
 from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import ModelError
@@ -195,32 +196,25 @@ def _rerank(subject: str, candidates: list[Candidate]) -> None:
 
 def kin(culture: Culture, among: dict[str, Culture]) -> list[str]:
     """The codes of the cultures that lie within this one, and of those that it lies within."""
-    return [code for code in _lineage(culture, among) if code in among] + within(culture, among)
+    return [code for code in ancestors(culture, among.get) if code in among] + within(
+        culture, among
+    )
 
 
 def within(culture: Culture, among: dict[str, Culture]) -> list[str]:
     """The codes of the cultures that lie within this one."""
     return [
-        one.code for one in among.values() if one.parent and culture.code in _lineage(one, among)
+        one.code
+        for one in among.values()
+        if one.parent and culture.code in ancestors(one, among.get)
     ]
-
-
-def _lineage(culture: Culture, among: dict[str, Culture]) -> list[str]:
-    codes: list[str] = []
-    code = culture.parent
-    while code and code not in codes:
-        codes.append(code)
-        code = among[code].parent if code in among else None
-    return codes
 
 
 def _scope(cultures: Sequence[Culture], contents: Contents) -> list[Target]:
     if not cultures:
         return [Target(EVERYTHING, asked="", exact=True)]
-    # In "Bali, Indonesia" the country only says where the region is.
-    parents = {culture.parent for culture in cultures}
     targets = []
-    for culture in (one for one in cultures if one.code not in parents):
+    for culture in narrowest(cultures):
         if culture.code in contents.cultures:
             targets.append(Target((culture.code,), culture.code, exact=True))
         if related := kin(culture, contents.cultures):

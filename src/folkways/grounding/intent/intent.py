@@ -16,6 +16,7 @@ from folkways.grounding.intent.logistic import Features
 from folkways.grounding.intent.subject import subject
 from folkways.grounding.question import Question, clipped
 from folkways.knowledge.base import KnowledgeBase
+from folkways.knowledge.index import Floats
 from folkways.knowledge.words import Weighted
 from folkways.resources import resource, toml_resource
 
@@ -49,8 +50,8 @@ class Intent:
 
     def usual_cosine(self, texts: Weighted) -> float | None:
         """What two unrelated messages score under the embedder, if that can embed this subject."""
-        classifiers, features = self._read(texts)
-        return None if features.vector is None else classifiers.usual_cosine
+        classifiers, vector = self._embedded(texts)
+        return None if vector is None else classifiers.usual_cosine
 
     def cultures(self, question: Question) -> tuple[Culture, ...]:
         """Those of the latest turn that asks about any.
@@ -103,9 +104,13 @@ class Intent:
         return classifiers.follows.probability(features)
 
     def _read(self, texts: Weighted) -> tuple[Classifiers, Features]:
+        classifiers, vector = self._embedded(texts)
+        return classifiers, Features(of_words(texts, self._kb.cultures), vector)
+
+    def _embedded(self, texts: Weighted) -> tuple[Classifiers, Floats | None]:
         vector = self._kb.vector(texts) if self._web or self._kb.is_embedded() else None
         fitted = _fitted(None) if vector is None else _fitted(self._kb.embedder, len(vector))
-        return fitted, Features(of_words(texts, self._kb.cultures), vector)
+        return fitted, vector
 
 
 def _fitted(embedder: Embedder | None, width: int = 0) -> Classifiers:

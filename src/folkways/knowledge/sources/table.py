@@ -61,7 +61,7 @@ def _labels(row: Row, files: SourceFiles) -> list[str]:
 
 def _refuse_another_country(row: Row, given: Culture, cultures: Cultures) -> None:
     """A column such as `Region` may hold each row's culture, or may only add detail."""
-    country = (given.parent or given.code).partition("-")[0]
+    country = given.country
     for column in filter(_PLACE_COLUMN.search, row):
         if len(cell := row.text(column, "")) not in _NAME_LENGTHS:
             continue
