@@ -37,7 +37,7 @@ def toml_resource(name: str) -> dict[str, Any]:
 def package_digest() -> str:
     """A hash of the code and the data files, which tells apart two builds of one version."""
     package = BUNDLED.parent
-    return _digest(package, [*package.rglob("*.py"), *_tables(BUNDLED)])
+    return _digest(package, [*package.rglob("*.py"), *_files(BUNDLED)])
 
 
 def overrides_digest() -> str | None:
@@ -45,12 +45,13 @@ def overrides_digest() -> str | None:
     if not (folder := os.environ.get("FOLKWAYS_OVERRIDES")):
         return None
     places = [Path(folder, entry.name) for entry in BUNDLED.iterdir()]
-    files = [file for place in places for file in (place, *_tables(place)) if file.is_file()]
+    files = [file for place in places for file in _files(place)]
     return _digest(Path(folder), files) if files else None
 
 
-def _tables(folder: Path) -> list[Path]:
-    return [*folder.rglob("*.toml"), *folder.rglob("*.tsv")]
+def _files(place: Path) -> list[Path]:
+    """A file, or those in a folder that are not hidden."""
+    return [path for path in (place, *place.rglob("[!.]*")) if path.is_file()]
 
 
 def _digest(folder: Path, files: Iterable[Path]) -> str:

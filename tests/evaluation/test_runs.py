@@ -317,6 +317,16 @@ def test_overrides_make_another_run(ws, evaluate, tmp_path, monkeypatch):
     assert ws.runs.load(first.id) == first
 
 
+def test_other_examples_for_the_classifiers_make_another_run(evaluate, tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLKWAYS_OVERRIDES", str(tmp_path / "own"))
+    (chats := tmp_path / "own" / "chats").mkdir(parents=True)
+    first = evaluate(strategies="vanilla")
+    (chats / ".DS_Store").write_bytes(b"\0")
+    assert evaluate(strategies="vanilla").id == first.id
+    (chats / "train.jsonl").write_text('{"messages": [], "kind": "other"}')
+    assert evaluate(strategies="vanilla").id != first.id
+
+
 def test_a_strategys_definition_makes_another_run(ws, evaluate):
     learn(ws, "notes", "Hosts pour mint tea for a guest.")
     first = evaluate(strategies="kb")
