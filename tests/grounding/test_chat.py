@@ -10,7 +10,7 @@ from folkways import InputError, Workspace
 from folkways.embeddings.embedders import DEFAULT_EMBEDDER, load_embedder
 from folkways.grounding.intent.classifiers import FITTED, file_name
 from folkways.knowledge.documents import Document
-from folkways.plugins import STRATEGIES
+from folkways.plugins import STRATEGIES, Engine
 from folkways.resources import BUNDLED
 
 # A key, a statement and its cues.
@@ -206,6 +206,19 @@ def test_other_talk_is_left_exactly_as_it_is(guided, turns):
     trace = guided.ground(chat(*turns))
     assert (trace.abstained, trace.messages) == ("not about customs", chat(*turns))
     assert not guided.ground(chat(*turns), strategy="auto:threshold=0").abstained
+
+
+def test_an_errand_that_no_document_is_close_to_is_left_alone_unless_the_web_may_know(guided):
+    class Silent(Engine):
+        name, default_url = "silent", "http://127.0.0.1/silent"
+
+        def search(self, query):
+            return []
+
+    errand = chat("Get a taxi for the wedding photographer in Osaka")
+    assert guided.ground(errand).abstained == "not about customs"
+    with_web = replace(STRATEGIES["auto"], engine=Silent())
+    assert not guided.ground(errand, strategy=with_web).abstained
 
 
 def test_a_gate_can_be_replaced(guided):
