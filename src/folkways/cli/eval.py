@@ -5,17 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from folkways.cli.limits import with_limits
 from folkways.cli.progress import progress
 from folkways.cli.shared import (
     BaseUrlOption,
-    BatchOption,
-    ConcurrencyOption,
     JsonOption,
-    MaxCallsOption,
-    MaxCostOption,
-    RequestsPerMinuteOption,
     TimeoutOption,
-    TokensPerMinuteOption,
     WorkspaceOption,
     note,
     open_workspace,
@@ -27,12 +22,14 @@ from folkways.errors import FolkwaysError, ModelError
 
 if TYPE_CHECKING:
     from folkways.evaluation.records import Run
+    from folkways.models.limits import Limits
     from folkways.workspace import Workspace
 
 app = typer.Typer(help="Measure whether grounding helps.", no_args_is_help=True)
 
 
 @app.command("run")
+@with_limits
 def run_benchmark(
     benchmark: Annotated[
         str,
@@ -86,18 +83,11 @@ def run_benchmark(
     ] = False,
     base_url: BaseUrlOption = None,
     timeout: TimeoutOption = None,
-    concurrency: ConcurrencyOption = 8,
-    max_calls: MaxCallsOption = None,
-    max_cost: MaxCostOption = None,
-    requests_per_minute: RequestsPerMinuteOption = None,
-    tokens_per_minute: TokensPerMinuteOption = None,
-    batch: BatchOption = None,
+    limits: "Limits | None" = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Cross models with strategies on a benchmark. Repeat the command to resume it."""
-    from folkways.models.limits import Limits
-
     ws = open_workspace(workspace, timeout)
     options: dict[str, Any] = {
         "data": data,
@@ -113,14 +103,7 @@ def run_benchmark(
         "judge": judge,
         "keep_web": keep_web or None,
         "base_url": base_url,
-        "limits": Limits(
-            concurrency=concurrency,
-            max_calls=max_calls,
-            max_cost=max_cost,
-            requests_per_minute=requests_per_minute,
-            tokens_per_minute=tokens_per_minute,
-            batch=batch,
-        ),
+        "limits": limits,
     }
     if benchmark.lower().endswith(".toml") and "=" not in Path(benchmark).name:
         _run_experiment(ws, benchmark, options, as_json=as_json)

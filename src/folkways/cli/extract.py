@@ -7,21 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from folkways.cli.limits import with_limits
 from folkways.cli.progress import progress
 from folkways.cli.shared import (
     BaseUrlOption,
-    BatchOption,
-    ConcurrencyOption,
     DryRunOption,
     JsonOption,
-    MaxCallsOption,
-    MaxCostOption,
     MaxTokensOption,
     ModelOption,
-    RequestsPerMinuteOption,
     SampleOption,
     TimeoutOption,
-    TokensPerMinuteOption,
     WorkspaceOption,
     note,
     open_workspace,
@@ -32,8 +27,10 @@ from folkways.cli.work import show_estimate
 
 if TYPE_CHECKING:
     from folkways.graph.extraction import Extraction
+    from folkways.models.limits import Limits
 
 
+@with_limits
 def extract(
     culture: Annotated[str, typer.Argument(help="A country, a region, or a people you define.")],
     model: ModelOption = None,
@@ -63,20 +60,13 @@ def extract(
         bool, typer.Option("--replace", help="Start the graph afresh. Default: add to it.")
     ] = False,
     dry_run: DryRunOption = False,
-    concurrency: ConcurrencyOption = 8,
-    max_calls: MaxCallsOption = None,
-    max_cost: MaxCostOption = None,
-    requests_per_minute: RequestsPerMinuteOption = None,
-    tokens_per_minute: TokensPerMinuteOption = None,
-    batch: BatchOption = None,
+    limits: "Limits | None" = None,
     base_url: BaseUrlOption = None,
     timeout: TimeoutOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Draw an if-then graph of a culture's customs out of a model."""
-    from folkways.models.limits import Limits
-
     ws = open_workspace(workspace, timeout)
     settings: dict[str, Any] = {
         "base_url": base_url,
@@ -98,14 +88,6 @@ def extract(
     if dry_run:
         show_estimate(ws.estimate(culture, model, **settings), as_json)
         return
-    limits = Limits(
-        concurrency=concurrency,
-        max_calls=max_calls,
-        max_cost=max_cost,
-        requests_per_minute=requests_per_minute,
-        tokens_per_minute=tokens_per_minute,
-        batch=batch,
-    )
     with progress() as report:
         extraction = ws.extract(culture, model, limits=limits, on_progress=report, **settings)
     _show_extraction(extraction, as_json)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from folkways.cli import shared
+from folkways.cli.limits import with_limits
 from folkways.cli.progress import progress
 from folkways.cli.shared import note, open_workspace, show, show_json, show_table
 from folkways.cli.work import IndexOption, show_estimate, show_work, work_as_json
@@ -17,6 +18,7 @@ from folkways.cli.work import IndexOption, show_estimate, show_work, work_as_jso
 if TYPE_CHECKING:
     from folkways.guides.model import GuideChange, Statement
     from folkways.knowledge.policy import Objection
+    from folkways.models.limits import Limits
 
 app = typer.Typer(help="Write, check, import and export guides.", no_args_is_help=True)
 
@@ -30,6 +32,7 @@ OWN_WORD = "your own word"
 
 
 @app.command()
+@with_limits
 def write(
     cultures: CulturesArgument,
     model: shared.ModelOption = None,
@@ -50,12 +53,7 @@ def write(
     max_tokens: shared.MaxTokensOption = None,
     sample: shared.SampleOption = 0,
     dry_run: shared.DryRunOption = False,
-    concurrency: shared.ConcurrencyOption = 8,
-    max_calls: shared.MaxCallsOption = None,
-    max_cost: shared.MaxCostOption = None,
-    requests_per_minute: shared.RequestsPerMinuteOption = None,
-    tokens_per_minute: shared.TokensPerMinuteOption = None,
-    batch: shared.BatchOption = None,
+    limits: "Limits | None" = None,
     base_url: shared.BaseUrlOption = None,
     timeout: shared.TimeoutOption = None,
     workspace: shared.WorkspaceOption = None,
@@ -65,16 +63,6 @@ def write(
 
     No statement is used until `guide check` finds it sound.
     """
-    from folkways.models.limits import Limits
-
-    limits = Limits(
-        concurrency=concurrency,
-        max_calls=max_calls,
-        max_cost=max_cost,
-        requests_per_minute=requests_per_minute,
-        tokens_per_minute=tokens_per_minute,
-        batch=batch,
-    )
     with open_workspace(workspace, timeout) as ws, progress() as report:
         change = ws.guides.write(
             cultures,
@@ -96,10 +84,12 @@ def write(
         return
     _show_change(change, ["added", "unchanged", "removed"], as_json=as_json)
     if not change.paused:
+        batch = limits.batch if limits else None
         _ask_for_check(change, workspace, {"--base-url": base_url, "--batch": batch})
 
 
 @app.command()
+@with_limits
 def check(
     cultures: CulturesArgument,
     model: shared.ModelOption = None,
@@ -107,12 +97,7 @@ def check(
     sample: shared.SampleOption = 0,
     index: IndexOption = True,
     dry_run: shared.DryRunOption = False,
-    concurrency: shared.ConcurrencyOption = 8,
-    max_calls: shared.MaxCallsOption = None,
-    max_cost: shared.MaxCostOption = None,
-    requests_per_minute: shared.RequestsPerMinuteOption = None,
-    tokens_per_minute: shared.TokensPerMinuteOption = None,
-    batch: shared.BatchOption = None,
+    limits: "Limits | None" = None,
     base_url: shared.BaseUrlOption = None,
     timeout: shared.TimeoutOption = None,
     workspace: shared.WorkspaceOption = None,
@@ -122,16 +107,6 @@ def check(
 
     Only sound ones are used. The others stay in the guide, with the checker's reason.
     """
-    from folkways.models.limits import Limits
-
-    limits = Limits(
-        concurrency=concurrency,
-        max_calls=max_calls,
-        max_cost=max_cost,
-        requests_per_minute=requests_per_minute,
-        tokens_per_minute=tokens_per_minute,
-        batch=batch,
-    )
     with open_workspace(workspace, timeout) as ws, progress() as report:
         change = ws.guides.check(
             cultures,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from folkways.cli import shared
+from folkways.cli.limits import with_limits
 from folkways.cli.progress import progress
 from folkways.cli.shared import (
     JsonOption,
@@ -23,6 +24,7 @@ from folkways.progress import staged
 if TYPE_CHECKING:
     from folkways.knowledge.coverage import Coverage
     from folkways.knowledge.ingestion import Addition
+    from folkways.models.limits import Limits
 
 app = typer.Typer(help="Fill and inspect the knowledge base.", no_args_is_help=True)
 
@@ -175,6 +177,7 @@ def index(
 
 
 @app.command()
+@with_limits
 def cue(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A name from `kb list`.")],
     model: shared.ModelOption = None,
@@ -182,28 +185,13 @@ def cue(
     sample: shared.SampleOption = 0,
     index: IndexOption = True,
     dry_run: shared.DryRunOption = False,
-    concurrency: shared.ConcurrencyOption = 8,
-    max_calls: shared.MaxCallsOption = None,
-    max_cost: shared.MaxCostOption = None,
-    requests_per_minute: shared.RequestsPerMinuteOption = None,
-    tokens_per_minute: shared.TokensPerMinuteOption = None,
-    batch: shared.BatchOption = None,
+    limits: "Limits | None" = None,
     base_url: shared.BaseUrlOption = None,
     timeout: shared.TimeoutOption = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Have a model write two cues for each document that has none, so that chat finds it."""
-    from folkways.models.limits import Limits
-
-    limits = Limits(
-        concurrency=concurrency,
-        max_calls=max_calls,
-        max_cost=max_cost,
-        requests_per_minute=requests_per_minute,
-        tokens_per_minute=tokens_per_minute,
-        batch=batch,
-    )
     with open_workspace(workspace, timeout) as ws, progress() as report:
         work = ws.guides.cue(
             source,
@@ -293,9 +281,8 @@ def remove(
 
     kb = open_workspace(workspace).kb
     kind, _, name = source.partition(":")
-    added = [
-        one.name for one in kb.sources() if one.kind != kind
-    ]  # an older release allowed guide:
+    # An older release let a user's own source have a name that begins with "guide:".
+    added = [one.name for one in kb.sources() if one.kind != kind]
     if kind in ("graph", "guide") and name and source not in added:
         raise InputError(
             f"That source is a {kind}. Run: folkways {kind} remove {shlex.quote(name)}"

@@ -38,24 +38,6 @@ TimeoutOption = Annotated[
         help="How long a server may stay silent. Default: folkways.toml's, or 600.",
     ),
 ]
-ConcurrencyOption = Annotated[int, typer.Option(min=1, help="Calls in flight at once.")]
-MaxCallsOption = Annotated[
-    int | None, typer.Option(min=0, help="Stop, keeping the work, after this many new calls.")
-]
-MaxCostOption = Annotated[
-    float | None,
-    typer.Option(min=0, metavar="USD", help="Stop, keeping the work, within this cost."),
-]
-RequestsPerMinuteOption = Annotated[
-    int | None, typer.Option("--requests-per-minute", "--rpm", min=1, help="A rate limit.")
-]
-TokensPerMinuteOption = Annotated[
-    int | None, typer.Option("--tokens-per-minute", "--tpm", min=1, help="A rate limit.")
-]
-BatchOption = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="Call nothing: exchange OpenAI Batch files in this folder."),
-]
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Only estimate the calls, tokens and cost.")
 ]

@@ -1,15 +1,20 @@
 """`folkways graph verify`."""
 
 from collections import Counter
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from folkways.cli import shared
+from folkways.cli.limits import with_limits
 from folkways.cli.progress import progress
 from folkways.cli.shared import note, show, show_json
 
+if TYPE_CHECKING:
+    from folkways.models.limits import Limits
 
+
+@with_limits
 def verify(
     name: Annotated[str, typer.Argument(help="The graph.")],
     model: shared.ModelOption = None,
@@ -18,12 +23,7 @@ def verify(
     ] = "auto",
     base_url: shared.BaseUrlOption = None,
     timeout: shared.TimeoutOption = None,
-    concurrency: shared.ConcurrencyOption = 8,
-    max_calls: shared.MaxCallsOption = None,
-    max_cost: shared.MaxCostOption = None,
-    requests_per_minute: shared.RequestsPerMinuteOption = None,
-    tokens_per_minute: shared.TokensPerMinuteOption = None,
-    batch: shared.BatchOption = None,
+    limits: "Limits | None" = None,
     workspace: shared.WorkspaceOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
@@ -32,16 +32,7 @@ def verify(
     A contradicted assertion stays in the graph, and is kept out of search and grounding.
     """
     from folkways.graph.verification import STATUSES
-    from folkways.models.limits import Limits
 
-    limits = Limits(
-        concurrency=concurrency,
-        max_calls=max_calls,
-        max_cost=max_cost,
-        requests_per_minute=requests_per_minute,
-        tokens_per_minute=tokens_per_minute,
-        batch=batch,
-    )
     with shared.open_workspace(workspace, timeout) as ws, progress() as report:
         graph = ws.verify(
             name, model, base_url=base_url, limits=limits, strategy=strategy, on_progress=report
