@@ -65,6 +65,13 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}.{hint}")
 
 
+def require_at_least(floor: int, **values: float | None) -> None:
+    """Refuse a setting that is under the floor, or is NaN. One that is None is not set."""
+    for name, value in values.items():
+        if value is not None and not value >= floor:
+            raise InputError(f"{name} must be at least {floor}, not {value}.")
+
+
 @contextmanager
 def needs_extra(extra: str, feature: str) -> Iterator[None]:
     """Wrap the import of an optional package, so that its absence names the fix."""

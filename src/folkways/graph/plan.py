@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from folkways.cultures import Culture
-from folkways.errors import InputError, unknown_name
+from folkways.errors import InputError, require_at_least, unknown_name
 from folkways.graph.checkpoint import GraphCheckpoint
 from folkways.graph.model import Graph
 from folkways.graph.storage import check_name
@@ -31,10 +31,8 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.merge not in MERGE_RULES:
             raise unknown_name("merge rule", self.merge, MERGE_RULES)
-        floors = {"temperature": 0, "assertions": 1, "expand": 0, "max_tokens": 1, "sample": 0}
-        for name, floor in floors.items():
-            if (value := getattr(self, name)) is not None and not value >= floor:
-                raise InputError(f"{name} must be at least {floor}, not {value}.")
+        require_at_least(0, temperature=self.temperature, expand=self.expand, sample=self.sample)
+        require_at_least(1, assertions=self.assertions, max_tokens=self.max_tokens)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,8 +52,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         check_name(self.name)
-        if min(self.depths.values()) < 0:
-            raise InputError(f"depth must be at least 0, not {min(self.depths.values())}.")
+        require_at_least(0, depth=min(self.depths.values()))
 
     @property
     def depth(self) -> int:

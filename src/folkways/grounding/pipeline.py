@@ -10,7 +10,7 @@ from typing import Any
 
 from folkways.cultures import Culture
 from folkways.cultures.languages import require_language
-from folkways.errors import InputError
+from folkways.errors import InputError, require_at_least
 from folkways.grounding.answers import answer
 from folkways.grounding.conversation import Conversation
 from folkways.grounding.grounder import EMPTY, Grounder
@@ -62,8 +62,7 @@ class Pipeline:
     ) -> list[Hit]:
         """The best `n` documents that pass the stereotype screen. Each filter takes several."""
         _check_length(query)
-        if n < 1:
-            raise InputError(f"n must be at least 1, not {n}.")
+        require_at_least(1, n=n)
         screened, kinds = Strategy(ranking=retriever, screen=screen).screened, listed(kind)
         question = Question.parse(query, self._given(culture))
         if not self.kb.count():

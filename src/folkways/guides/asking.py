@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from folkways.cultures import Culture, Cultures
-from folkways.errors import InputError, ModelError, Paused
+from folkways.errors import ModelError, Paused, require_at_least
 from folkways.grounding.prompts import as_data
 from folkways.guides.model import LeftOut, Work
 from folkways.knowledge.sources.source import tidy
@@ -43,13 +43,8 @@ def request_for(
     max_tokens: int | None,
     sample: int,
 ) -> Request:
-    for name, value, floor in (
-        ("temperature", temperature, 0),
-        ("max_tokens", max_tokens, 1),
-        ("sample", sample, 0),
-    ):
-        if value is not None and not value >= floor:
-            raise InputError(f"{name} must be at least {floor}, not {value}.")
+    require_at_least(0, temperature=temperature, sample=sample)
+    require_at_least(1, max_tokens=max_tokens)
     messages = [
         {"role": "system", "content": fill(wording(f"{job}_rules"), example=wording("example"))},
         {"role": "user", "content": fill(wording(f"{job}_request"), **fields)},

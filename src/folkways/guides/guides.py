@@ -11,7 +11,7 @@ from typing import TextIO
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import require_language
 from folkways.cultures.wording import default_name
-from folkways.errors import FolkwaysError, InputError, unknown_name
+from folkways.errors import FolkwaysError, InputError, require_at_least, unknown_name
 from folkways.files import protect
 from folkways.guides import checking, cueing, storage, writing
 from folkways.guides.asking import ask_each, estimate
@@ -117,8 +117,7 @@ class Guides:
         - `dry_run`: call and change nothing, and give as `usage` what the job would need.
         - `base_url`, `limits`: as in `Workspace.caller`.
         """
-        if statements < 1:
-            raise InputError(f"statements must be at least 1, not {statements}.")
+        require_at_least(1, statements=statements)
         if not (titles := dict.fromkeys(self._to_write(one, language) for one in _each(cultures))):
             raise InputError("Name at least one culture to write a guide for.")
         wanted = writing.situations(listed(situations))

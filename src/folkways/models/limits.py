@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from folkways.errors import InputError
+from folkways.errors import require_at_least
 from folkways.models.chat import Reply, Request
 
 TYPICAL_REPLY_TOKENS = 300
@@ -25,11 +25,13 @@ class Limits:
     """Call nothing: write requests to this folder as OpenAI Batch files, and read replies there."""
 
     def __post_init__(self) -> None:
-        least = {"concurrency": 1, "requests_per_minute": 1, "tokens_per_minute": 1}
-        for name, floor in {**least, "max_calls": 0, "max_cost": 0}.items():
-            value = getattr(self, name)
-            if value is not None and not value >= floor:
-                raise InputError(f"{name} must be at least {floor}, not {value}.")
+        require_at_least(
+            1,
+            concurrency=self.concurrency,
+            requests_per_minute=self.requests_per_minute,
+            tokens_per_minute=self.tokens_per_minute,
+        )
+        require_at_least(0, max_calls=self.max_calls, max_cost=self.max_cost)
 
 
 @dataclass(frozen=True)
