@@ -35,7 +35,7 @@ def reply(body):
 def _statements(body):
     prompt = prompt_of(body)
     draw = random.Random(body["model"] + prompt)
-    count = int(re.search(r"at most (\d+)", prompt)[1])
+    count = int(re.search(r"Write (\d+) statements", prompt)[1])
     for heading, situation in re.findall(r"^(# \d+ (.*?))(?: \(.*)?$", prompt, re.MULTILINE):
         yield heading
         for number in range(count):

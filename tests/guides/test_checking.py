@@ -14,7 +14,7 @@ def verdicts(guides):
 
 @pytest.fixture
 def written(guides):
-    guides.write("Japan", "openai:gpt-4o", situations="gifts")
+    guides.write("Japan", "openai:gpt-4o", situations="gifts", statements=8)
     return guides
 
 
@@ -85,14 +85,14 @@ def test_a_skipped_line_does_not_void_replies_that_are_on_their_way(guides, jobs
         return guides.check("Japan", "openai:b", index=False, limits=Limits(batch=jobs))
 
     guides.write("Japan", "openai:a", statements=2)
-    assert guides.check("Japan", "openai:b", dry_run=True).usage.calls == 3
+    assert guides.check("Japan", "openai:b", dry_run=True).usage.calls == 4
     check()
     run_batch(lambda body: guide_writer.reply(body).partition("\n")[2], only=slice(1))
     late = (jobs / "requests-b.jsonl").read_text().splitlines()[1:]
     assert check().changed == 39
     check()
     waiting = (jobs / "requests-b.jsonl").read_text().splitlines()
-    assert (set(late) < set(waiting), run_batch()) == (True, 3)
+    assert (set(late) < set(waiting), run_batch()) == (True, 4)
     assert (check().paused, set(verdicts(guides))) == (None, {"sound"})
 
 

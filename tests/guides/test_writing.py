@@ -15,15 +15,15 @@ def texts(guides, name="Japan"):
 
 def test_nothing_is_used_until_the_command_that_write_names_has_run(cli, ws, scripted):
     written = cli("guide", "write", "Japan", "Peru", "-m", "openai:a", "--situation", "Gift")
-    assert "japan-en: 8 statements (8 unchecked)" in written.out
+    assert "japan-en: 7 statements (7 unchecked)" in written.out
     assert ws.kb.count() == 0
 
     command = written.err.splitlines()[-1].replace("ANOTHER_MODEL", "openai:b")
-    assert "peru-en: 8 statements (7 sound, 1 doubtful)" in cli(*shlex.split(command)[1:]).out
+    assert "peru-en: 7 statements (6 sound, 1 doubtful)" in cli(*shlex.split(command)[1:]).out
     hit = ws.search(texts(ws.guides)[0], "Japan")[0]
     assert (hit.text, hit.kind, hit.topic) == (texts(ws.guides)[0], "custom", "gifts")
     assert (hit.source, hit.licence) == ("guide:japan-en", "model-written")
-    assert [(one.documents, one.embedded) for one in ws.kb.sources()] == [(7, 7), (7, 7)]
+    assert [(one.documents, one.embedded) for one in ws.kb.sources()] == [(6, 6), (6, 6)]
 
 
 def test_a_reply_is_read_however_it_is_dressed(guides, scripted):
@@ -107,14 +107,14 @@ def test_a_writer_that_is_sure_of_nothing_is_not_asked_again(guides, scripted, c
 def test_many_cultures_take_one_round_trip(cli, ws, jobs, run_batch):
     command = ["guide", "write", "Japan", "Peru", "NA", "-m", "openai:a", "--statements", 1]
     estimate = cli(*command, "--dry-run", "--json").json
-    assert "Wrote 33 requests" in cli(*command, "--batch", jobs).err
+    assert "Wrote 42 requests" in cli(*command, "--batch", jobs).err
     assert run_batch() == estimate["calls"]
 
     done = cli(*command, "--batch", jobs, "--json")
-    assert (done.json["complete"], done.json["added"]) == (True, 3 * 55)
+    assert (done.json["complete"], done.json["added"]) == (True, 3 * 67)
     assert f"check japan-en namibia-en peru-en --batch {jobs}" in done.err
     again = cli(*command, "--batch", jobs, "--json").json
-    assert (again["added"], again["unchanged"], again["rejects"]) == (0, 3 * 55, {})
+    assert (again["added"], again["unchanged"], again["rejects"]) == (0, 3 * 67, {})
     assert cli(*command, "--dry-run", "--json").json["calls"] == run_batch() == 0
 
 
@@ -128,8 +128,8 @@ def test_part_of_a_batch_is_kept_and_only_an_unreadable_reply_is_asked_again(
     run_batch(lambda body: "I cannot help.", only=slice(1))
     run_batch(only=slice(1, None))
     change = write()
-    assert (change.added, bool(change.paused), run_batch()) == (50, True, 1)
-    assert (write().added, len(texts(guides))) == (5, 55)
+    assert (change.added, bool(change.paused), run_batch()) == (62, True, 1)
+    assert (write().added, len(texts(guides))) == (5, 67)
 
 
 def test_a_budget_stop_and_a_failed_call_lose_nothing(guides, scripted):
@@ -141,10 +141,10 @@ def test_a_budget_stop_and_a_failed_call_lose_nothing(guides, scripted):
 
     scripted.answer = answer
     failed = guides.write("Japan", "openai:a", statements=1)
-    assert (failed.added, failed.failed_calls, failed.usage.cached) == (30, 1, 4)
+    assert (failed.added, failed.failed_calls, failed.usage.cached) == (42, 1, 4)
     scripted.answer = guide_writer.reply
     assert guides.write("Japan", "openai:a", statements=1).usage.calls == 1
-    assert len(texts(guides)) == 55
+    assert len(texts(guides)) == 67
 
 
 def test_writing_again_adds_and_replace_drops_only_what_models_wrote_there(guides, scripted, table):
