@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench reference classifiers
+.PHONY: demo test lint bench reference classifiers guides
 
 demo: .venv/demo-installed
 	@$(BIN)/folkways demo $(if $(MODEL),--model '$(MODEL)') $(if $(BASE_URL),--base-url '$(BASE_URL)')
@@ -33,6 +33,11 @@ reference: .venv/test-installed
 
 classifiers: .venv/test-installed
 	$(BIN)/python -m folkways.grounding.intent
+
+# FROM is a workspace whose checked guides become the bundled ones.
+guides: .venv/test-installed
+	$(BIN)/python scripts/pack_guides.py '$(FROM)' src/folkways/data/guides
+	$(BIN)/python scripts/draw_map.py > docs/images/coverage.svg
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -11,6 +11,7 @@ from loopback import ChatServer, prompt_of
 import folkways
 from folkways.cli import run
 from folkways.models.chat import Request
+from folkways.resources import resource
 
 OUTSIDE_SETTINGS = [
     "ANTHROPIC_API_KEY",
@@ -42,6 +43,20 @@ def isolated(monkeypatch, tmp_path):
     for name in OUTSIDE_SETTINGS:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("FOLKWAYS_WORKSPACE", str(tmp_path / "workspace"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_bundled_guides(tmp_path_factory):
+    """In this process a test sees only the documents that it adds, unless it asks for `bundled`."""
+    (contents := tmp_path_factory.mktemp("guides") / "contents.json").write_text("{}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("folkways.knowledge.bundle.resource", lambda name: contents)
+        yield
+
+
+@pytest.fixture
+def bundled(monkeypatch):
+    monkeypatch.setattr("folkways.knowledge.bundle.resource", resource)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,6 +15,7 @@ TEMPLATE = """\
 
 # model = "openai:gpt-4o"
 # embedder = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# bundled = false    # do without the guides that come with Folkways
 # timeout = 600    # seconds that a model's server may stay silent
 
 # [search]
@@ -66,6 +67,7 @@ class SearchSection(Section):
 class Config(Section):
     model: str | None = None
     embedder: str | None = None
+    bundled: StrictBool = True
     timeout: float = Field(default=TIMEOUT_SECONDS, gt=0, le=LONGEST_TIMEOUT)
     search: SearchSection = Field(default_factory=SearchSection)
     servers: dict[str, NamedServer] = {}

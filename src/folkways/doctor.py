@@ -63,12 +63,14 @@ def _integrity(ws: Workspace) -> Finding:
 def _knowledge(ws: Workspace) -> Finding:
     sources = ws.kb.sources()
     documents = sum(source.documents for source in sources)
-    if not documents:
+    guides = len(ws.kb.bundle.guides)
+    if not (documents or guides):
         return Finding("knowledge", "absent", "Empty. Fill it with: folkways graph starter")
     if waiting := documents - sum(source.embedded for source in sources):
         detail = f"{waiting:,} of {documents:,} documents are not embedded. Run: folkways kb index"
         return Finding("knowledge", "absent", detail)
-    return Finding("knowledge", "ok", f"{documents:,} documents, embedded by {ws.kb.embedder_name}")
+    held = f"{guides} bundled guides and " * bool(guides) + f"{documents:,} documents"
+    return Finding("knowledge", "ok", f"{held}, embedded by {ws.kb.embedder_name}")
 
 
 def _servers(ws: Workspace, base_url: str | None) -> Iterator[Finding]:

@@ -136,6 +136,7 @@ class Workspace:
             self.cultures,
             embedder=self.config.embedder,
             open_embedder=self.providers.embedder,
+            bundled=self.config.bundled,
         )
 
     @property

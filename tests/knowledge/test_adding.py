@@ -115,7 +115,7 @@ def test_removing_leaves_no_trace_in_the_workspace(ws, table):
 
 
 def test_the_commands_from_adding_to_removing(cli, table):
-    assert "empty" in cli("kb", "list").err
+    assert "no documents" in cli("kb", "list").err
     file = table("a.csv", "Breakfast is rice and miso soup,Japan", "People nap after lunch,")
     assert "a: 2 added" in cli("kb", "add", "table", file, "--culture", "Spain", "--no-index").out
     assert "folkways kb index" in cli("kb", "list").err

@@ -65,7 +65,7 @@ def search(
     workspace: shared.WorkspaceOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Find facts, assertions and paths. Each filter can be repeated."""
+    """Find customs, facts, assertions and paths. Each filter can be repeated."""
     with shared.open_workspace(workspace) as ws:
         hits = ws.search(
             query,
@@ -84,7 +84,7 @@ def search(
         for number, hit in enumerate(hits, 1):
             show(f"{number}. {one_line(hit.text)}\n   {hit.score:.2f} · {_origin(hit)}")
     if not hits:
-        note("Nothing relevant was found. `folkways kb coverage` shows what is held.")
+        note("Nothing relevant was found. `folkways guide list` and `kb list` show what is held.")
 
 
 def ask(

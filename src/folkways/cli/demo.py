@@ -26,6 +26,7 @@ SMALL_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CULTURE = "Mexico"
 GRAPH = "demo"
 QUESTION = "What is a typical breakfast in Mexico? Answer in one sentence."
+MESSAGE = "My boss in Shanghai is retiring and I found a lovely desk clock for him. Good idea?"
 SUBTOPICS = ("breakfast", "lunch", "dinner")
 """The first is usually enough. The others are drawn while the graph is too small to show."""
 LEAST_ASSERTIONS = 8
@@ -44,12 +45,14 @@ def demo(
     timeout: TimeoutOption = None,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Extract a small graph, show its paths, and answer a question with and without it."""
+    """Ground a message on the bundled guides, then extract a small graph and answer with it."""
     if base_url and not model:
         raise InputError("--base-url needs the server's model too: add --model openai:NAME.")
     ws = _apart_from(open_workspace(workspace), timeout, is_free=not model)
     tour = Tour(ws, model or SMALL_MODEL, base_url)
 
+    if ws.kb.bundle.guides:
+        tour.show_guides()
     show(f"1. Drawing customs of {CULTURE} out of {tour.model}")
     if not model:
         show("   This small model is a download of 3.4 GB, and takes a few minutes on two cores.")
@@ -115,6 +118,19 @@ class Tour:
         )
         self._recipe = asdict(recipe)
         self._shown: set[str] = set()
+
+    def show_guides(self) -> None:
+        from folkways.guides.world import coverage_map
+        from folkways.knowledge.documents import BUNDLED
+
+        show("With no set-up, Folkways finds the custom that bears on a message:\n")
+        show("   import folkways")
+        show(f'   messages = [{{"role": "user", "content": "{MESSAGE}"}}]')
+        show("   folkways.Workspace().ground(messages).citations\n")
+        for citation in self.ws.ground([{"role": "user", "content": MESSAGE}]).citations:
+            show(f"   [{citation.number}] {citation.text}")
+            show(f"       {citation.source} · {citation.licence}")
+        show(f"\n{coverage_map(self.ws.guides.summaries(BUNDLED))}\n")
 
     def extract(self) -> "Graph":
         for subtopic in SUBTOPICS:

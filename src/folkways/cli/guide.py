@@ -26,7 +26,8 @@ GUIDE = "A culture, or a guide's name such as japan-en."
 CulturesArgument = Annotated[list[str], typer.Argument(metavar="CULTURE...", help=GUIDE)]
 CultureArgument = Annotated[str, typer.Argument(metavar="CULTURE", help=GUIDE)]
 AnyCulturesArgument = Annotated[
-    list[str] | None, typer.Argument(metavar="[CULTURE]...", help=f"{GUIDE} Default: all.")
+    list[str] | None,
+    typer.Argument(metavar="[CULTURE]...", help=f"{GUIDE} Or `bundled`. Default: all of your own."),
 ]
 OWN_WORD = "your own word"
 
@@ -42,7 +43,7 @@ def write(
     situation: Annotated[
         list[str] | None, typer.Option(help="Only this situation, listed or not. Repeatable.")
     ] = None,
-    statements: Annotated[int, typer.Option(min=1, help="The most to ask for a situation.")] = 8,
+    statements: Annotated[int, typer.Option(min=1, help="The most to ask for a situation.")] = 7,
     replace: Annotated[
         bool,
         typer.Option("--replace", help="Drop what models wrote before on these situations."),
@@ -185,7 +186,7 @@ def _in_words(verdict: str) -> str:
 def list_guides(
     workspace: shared.WorkspaceOption = None, as_json: shared.JsonOption = False
 ) -> None:
-    """List the guides, with how many statements have each verdict."""
+    """List the bundled guides and then your own, with how many statements have each verdict."""
     from folkways.guides.guides import NO_GUIDES
     from folkways.guides.model import VERDICTS
 

@@ -22,6 +22,7 @@ from folkways.cli.work import IndexOption, show_estimate, show_work, work_as_jso
 from folkways.progress import staged
 
 if TYPE_CHECKING:
+    from folkways.knowledge.base import KnowledgeBase
     from folkways.knowledge.coverage import Coverage
     from folkways.knowledge.ingestion import Addition
     from folkways.models.limits import Limits
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Fill and inspect the knowledge base.", no_args_is_help=True)
 
 KINDS = "table, text, cultureatlas, cube, culturebank, seegull, mango, candle"
-EMPTY = "The knowledge base is empty. Fill it with `folkways kb add` or `folkways graph starter`."
+EMPTY = "You have added no documents. Add some with `folkways kb add` or `folkways graph starter`."
 NAMES_SHOWN = 8
 
 
@@ -135,6 +136,13 @@ def list_sources(workspace: WorkspaceOption = None, as_json: JsonOption = False)
         note(f"Embedder: {kb.embedder_name}")
         if pending := sum(source.documents - source.embedded for source in sources):
             note(f"{pending:,} documents are not embedded yet. Run: folkways kb index")
+    if not as_json:
+        _note_bundle(kb)
+
+
+def _note_bundle(kb: "KnowledgeBase") -> None:
+    if guides := len(kb.bundle.guides):
+        note(f"Searches also see {guides} bundled guides, which `folkways guide list` shows.")
 
 
 @app.command()
@@ -142,7 +150,9 @@ def index(
     culture: Annotated[
         list[str] | None, typer.Option(help="Only this culture, with its regions or its country.")
     ] = None,
-    source: Annotated[str | None, typer.Option(help="Only this source.")] = None,
+    source: Annotated[
+        str | None, typer.Option(help="Only this source, or `bundled` for the bundled guides.")
+    ] = None,
     rebuild: Annotated[
         bool,
         typer.Option("--rebuild", help="Drop every vector, and use the embedder in folkways.toml."),
@@ -170,7 +180,7 @@ def index(
     pending = sum(source.documents - source.embedded for source in kb.sources())
     if as_json:
         show_json({"embedded": embedded, "pending": pending, "embedder": kb.embedder_name})
-    elif not kb.count():
+    elif not (embedded or kb.count()):
         note(EMPTY)
     else:
         show(f"Embedded {embedded:,} documents with {kb.embedder_name}; {pending:,} are left.")
@@ -227,7 +237,7 @@ def coverage(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Count documents by culture and topic, with the command that would fill each thin cell."""
+    """Count your documents by culture and topic, with the command that fills each thin cell."""
     ws = open_workspace(workspace)
     rows = ws.kb.coverage(culture or (), taxonomy=taxonomy)
     extra = [] if ws.config.model else ["--model", "MODEL"]
@@ -246,6 +256,8 @@ def coverage(
         _show_coverage(rows, thin)
         if any(commands):
             show("\nTo fill the thin cells:\n" + "\n".join(f"  {c}" for c in commands if c))
+    if not as_json:
+        _note_bundle(ws.kb)
 
 
 def _show_coverage(rows: list["Coverage"], thin: int) -> None:

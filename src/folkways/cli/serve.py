@@ -70,7 +70,7 @@ def serve(
             note(NO_MODEL)
         if access.key:
             note(f"Requests need the key in {KEY_VARIABLE}. In a browser, it is the password.")
-        with suppress(KeyboardInterrupt):  # the usual way to stop a server
+        with suppress(KeyboardInterrupt), service.embedding_guides():  # Ctrl-C is the usual end
             server.run([listener])
 
 

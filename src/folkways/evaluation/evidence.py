@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from folkways.cultures import Culture
 from folkways.cultures.culture import ancestors
@@ -13,7 +14,7 @@ from folkways.evaluation.records import Cause, Record
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Trace
 from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.documents import Document
+from folkways.knowledge.documents import BUNDLED, Document
 from folkways.knowledge.policy import Policy
 from folkways.models.limits import estimate_tokens
 
@@ -74,7 +75,7 @@ class EvidenceScorer:
         labels = [item.cultures or () for item in self._items if item.expect]
         countries = {self._lineage(culture)[-1] for label in labels for culture in label}
         keeps_all, documents = not all(labels), defaultdict(list)
-        for document in self._kb.documents():
+        for document in chain(self._kb.documents(), self._kb.documents(source=BUNDLED)):
             for culture in document.cultures:
                 if keeps_all or self._lineage(culture)[-1] in countries:
                     documents[culture].append(document)

@@ -21,7 +21,7 @@ from folkways.graph.sentences import Narrator
 from folkways.graph.starters import starter_files
 from folkways.graph.stats import Stats, graph_stats
 from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.documents import Document, graph_source
+from folkways.knowledge.documents import BUNDLED_LICENCE, Document, graph_source
 from folkways.knowledge.policy import Objection, Policy
 from folkways.store import Database
 from folkways.text import fold
@@ -286,6 +286,7 @@ def _document(graph: Graph, assertion: Assertion, narrator: Narrator) -> Documen
         language=graph.language,
         kind="assertion",
         source=graph_source(graph.name),
+        licence=BUNDLED_LICENCE if graph.name == _name("starter", graph) else "",
         topic=assertion.subtopic,
     )
 

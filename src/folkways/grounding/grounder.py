@@ -47,6 +47,7 @@ EMPTY = (
     "The knowledge base is empty. Fill it with `folkways graph starter`, `folkways kb add` or "
     "`folkways extract`."
 )
+GUIDES_UNSEEN = "This strategy sees the bundled guides only with kind=custom."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +85,7 @@ class Grounder:
                 traces = check_relevance(list(zip(group, traces, strict=True)), checker)
             for question, trace in zip(group, traces, strict=True):
                 messages = [{"role": "user", "content": self.prompt(question, trace)}]
-                empty_handed = [NO_EVIDENCE] if trace.query and not trace.evidence else []
-                yield replace(trace, messages=messages, notes=(*trace.notes, *empty_handed))
+                yield replace(trace, messages=messages, notes=(*trace.notes, *self._gaps(trace)))
 
     def prompt(self, question: Question, trace: Trace) -> str:
         prompt = question.ungrounded
@@ -96,13 +96,26 @@ class Grounder:
     def index_for(self, questions: Iterable[Question], on_progress: OnProgress | None) -> None:
         """Embed the documents that these questions may be searched against."""
         self.kb.source_names(self.strategy.sources)
-        if self.strategy.retrieves and (self.web or self.kb.count()):
+        if self.strategy.retrieves and (self.web or self._has_documents):
             with _embedder_required():
                 self.kb.index_for(self._scopes(questions), self.strategy.sources, on_progress)
 
     @property
     def _batches(self) -> bool:
         return bool(self.caller and self.caller.limits.batch)
+
+    @property
+    def _has_documents(self) -> bool:
+        return bool((self.strategy.sees_guides and self.kb.bundle.guides) or self.kb.count())
+
+    def _gaps(self, trace: Trace) -> list[str]:
+        """What to say of a search that came to nothing."""
+        if trace.evidence or not trace.query:
+            return []
+        return [
+            NO_EVIDENCE,
+            *self.kb.missing_guides(trace.cultures if self.strategy.sees_guides else ()),
+        ]
 
     def _all_with_evidence(self, questions: Sequence[Question]) -> list[Trace]:
         """If a part calls the model, one batch holds its calls for all of the questions."""
@@ -240,9 +253,10 @@ class Grounder:
                 'No search engine is set. Use search:engine=wikipedia, or set engine = "…" '
                 "under [search] in folkways.toml."
             )
-        if strategy.needs in ("documents", "graph") and not self.kb.count():
+        if strategy.needs in ("documents", "graph") and not self._has_documents:
             if not strategy.abstains:
-                raise InputError(EMPTY)
+                could_see = self.kb.bundle.guides and "kind" in strategy.adjustable
+                raise InputError(f"{EMPTY} {GUIDES_UNSEEN}" if could_see else EMPTY)
             if not self.web:
                 log.warning("Going on without evidence. %s", EMPTY)
         elif strategy.needs == "graph" and not self.kb.holds(strategy.kind):

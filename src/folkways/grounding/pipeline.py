@@ -65,7 +65,7 @@ class Pipeline:
         require_at_least(1, n=n)
         screened, kinds = Strategy(ranking=retriever, screen=screen).screened, listed(kind)
         question = Question.parse(query, self._given(culture))
-        if not self.kb.count():
+        if not (self.kb.bundle.guides or self.kb.count()):
             raise InputError(EMPTY)
         guarded = screened and "stereotype" not in kinds
         if guarded and self._policy.asks_origin(question.text, question.options):
@@ -82,7 +82,10 @@ class Pipeline:
         )
         if screened:
             hits = (hit for hit in hits if not self._policy.objection_to_hit(hit, kinds))
-        return list(islice(hits, n))
+        if not (found := list(islice(hits, n))):
+            for gap in self.kb.missing_guides(question.cultures or self.kb.find_cultures(query)):
+                log.warning("%s", gap)
+        return found
 
     def prepare(
         self,

@@ -19,13 +19,14 @@ class KnowledgeRetriever:
 
     reads: tuple[str, ...] = ("retriever", "language", "kind", "source", "graph", "by_choice")
     needs = "documents"
+    usual_kinds: tuple[str, ...] = ("fact", *GRAPH_KINDS)
+    """The papers had no guides, so their strategies see one only when asked to."""
 
     def retrieve(self, query: Query) -> Iterable[Hit]:
         return self.naming_a_choice(query) or self.search(query)
 
     def kinds(self, query: Query) -> tuple[str, ...]:
-        """The papers had no guides, so their strategies see one only when asked to."""
-        return query.settings.kind or ("fact", *GRAPH_KINDS)
+        return query.settings.kind or self.usual_kinds
 
     def search(self, query: Query) -> Iterator[Hit]:
         if query.settings.ranking == "paper":  # which has one ranking of every kind

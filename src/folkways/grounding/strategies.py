@@ -110,6 +110,10 @@ class Strategy(Settings):
         return getattr(self.retriever, "needs", None)
 
     @property
+    def sees_guides(self) -> bool:
+        return "custom" in (self.kind or getattr(self.retriever, "usual_kinds", ()))
+
+    @property
     def calls_model(self) -> str | None:
         """What it has the answering model do before it answers, if anything."""
         return "write the query" if self.rewrite else "check relevance" if self.check else None

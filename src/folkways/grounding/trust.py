@@ -16,10 +16,10 @@ BEARS_ON = 0.45  # the score from which a user's own rule comes first
 class TrustedRetriever(KnowledgeRetriever):
     """Searches the knowledge base by trust, in one ranking of every kind for each culture."""
 
+    usual_kinds = STATEMENT_KINDS
+
     def kinds(self, query: Query) -> tuple[str, ...]:
-        return query.settings.kind or (
-            (*STATEMENT_KINDS, "path") if query.is_broad else STATEMENT_KINDS
-        )
+        return query.settings.kind or self.usual_kinds + (("path",) if query.is_broad else ())
 
     def retrieve(self, query: Query) -> Iterable[Hit]:
         return chain(self.rules(query), super().retrieve(query))

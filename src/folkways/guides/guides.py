@@ -13,7 +13,7 @@ from folkways.cultures.languages import require_language
 from folkways.cultures.wording import default_name
 from folkways.errors import FolkwaysError, InputError, require_at_least, unknown_name
 from folkways.files import protect
-from folkways.guides import checking, cueing, storage, writing
+from folkways.guides import bundled, checking, cueing, storage, writing
 from folkways.guides.asking import ask_each, estimate
 from folkways.guides.exchange import read_guides, write_guides
 from folkways.guides.model import (
@@ -27,6 +27,8 @@ from folkways.guides.model import (
 )
 from folkways.guides.revision import with_imported, with_verdict, with_written
 from folkways.knowledge.base import KnowledgeBase, Names, listed
+from folkways.knowledge.bundle import UNCHANGEABLE
+from folkways.knowledge.documents import BUNDLED
 from folkways.knowledge.policy import Objection, Policy
 from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
@@ -39,12 +41,14 @@ log = logging.getLogger(__name__)
 Wanted = Culture | str | Iterable[Culture | str]
 """One or more cultures, or names of guides."""
 
-NO_GUIDES = "There are no guides yet. Run `folkways guide write` or `folkways guide import`."
+NO_GUIDES = "You have no guides yet. Run `folkways guide write` or `folkways guide import`."
 
 
 class Guides:
     """A guide is named like `japan-en`. Its culture's name stands for it in every language.
 
+    A bundled one is named like `bundled:japan-en`, and `bundled` stands for them all. They can be
+    read but not changed, and a culture's name means its bundled guide only if you have no other.
     Every change reads and writes a guide in one transaction, so that none undoes another.
     """
 
@@ -65,7 +69,9 @@ class Guides:
 
     def summaries(self, guides: Wanted = ()) -> list[GuideSummary]:
         """The size, verdicts and models of these guides, or of all, without loading them."""
-        return storage.summaries(self._db, self.names(guides))
+        names = self.names(guides)
+        shipped = map(bundled.summary, self._kb.bundle.named(names))
+        return [*shipped, *storage.summaries(self._db, names)]
 
     def load(self, guide: Culture | str, *, situations: Names = ()) -> Guide:
         """One guide with its statements on these situations or on all, whatever their verdicts."""
@@ -96,7 +102,7 @@ class Guides:
         *,
         language: str | None = None,
         situations: Names = (),
-        statements: int = 8,
+        statements: int = 7,
         replace: bool = False,
         temperature: float | None = None,
         max_tokens: int | None = None,
@@ -174,7 +180,7 @@ class Guides:
         """
         if not (wanted := _each(guides)):
             raise InputError("Name at least one guide to check.")
-        found = [self._filled(one) for one in self._find(wanted)]
+        found = [self._filled(_own(one)) for one in self._find(wanted)]
         caller = self._caller(model, base_url, limits, dry_run=dry_run)
         checker = caller.model.name
         lists = [one for guide in found for one in checking.checklists(guide, checker)]
@@ -256,7 +262,7 @@ class Guides:
     def export(
         self, guides: Wanted, target: Path | str | TextIO, *, format: str | None = None
     ) -> None:
-        """Write these guides, or with none named all, as jsonl, csv, tsv or xlsx.
+        """Write these guides, or with none named all of your own, as jsonl, csv, tsv or xlsx.
 
         `format` is by default what the file's suffix says. A further `.gz` packs the file.
         """
@@ -264,7 +270,8 @@ class Guides:
         if isinstance(target, Path):
             protect(self._db.files, target)
         with self._db.snapshot():
-            found = [self._filled(one) for one in self._find(guides)]
+            named = self._find(guides) if _each(guides) else storage.titles(self._db)
+            found = [self._filled(one) for one in named]
         if not found:
             raise InputError(NO_GUIDES)
         write_guides(found, target, format)
@@ -309,12 +316,12 @@ class Guides:
     def remove(self, guide: Culture | str) -> Guide:
         """Remove a guide and its documents, and give what it held. Cached replies stay."""
         with self._db.transaction():
-            self._store(found := self.load(guide), ())
+            self._store(found := _own(self.load(guide)), ())
         return found
 
     def _find(self, wanted: Wanted) -> list[Guide]:
         """These guides, or all, without their statements."""
-        stored = storage.titles(self._db)
+        stored = [*map(bundled.title, self._kb.bundle.guides), *storage.titles(self._db)]
         found: list[Guide] = []
         for name in _each(wanted):
             if not stored:
@@ -324,9 +331,9 @@ class Guides:
                     culture, language = self._parsed(name)
                 except InputError:
                     raise unknown_name("guide", str(name), (one.name for one in stored)) from None
-                own = [
-                    one for one in _named(culture.code, stored) if language in ("", one.language)
-                ]
+                own = _named(
+                    culture.code, [one for one in stored if language in ("", one.language)]
+                )
                 if not own:
                     flag = language and f" --language {language}"
                     raise InputError(
@@ -376,7 +383,11 @@ class Guides:
         return Guide(name, culture, language)
 
     def _filled(self, guide: Guide) -> Guide:
-        return dataclasses.replace(guide, statements=storage.load_statements(self._db, guide.name))
+        if shipped := self._kb.bundle.named([guide.name]):
+            statements = bundled.statements(shipped[0], self._cultures)
+        else:
+            statements = storage.load_statements(self._db, guide.name)
+        return dataclasses.replace(guide, statements=statements)
 
     def _store(self, guide: Guide, statements: Sequence[Statement]) -> None:
         if tuple(statements) == guide.statements:
@@ -427,4 +438,13 @@ def _each(wanted: Wanted) -> list[Culture | str]:
 
 def _named(name: Culture | str, stored: Sequence[Guide]) -> list[Guide]:
     """By a guide's name or source, or by its culture's code, which needs no definition."""
-    return [one for one in stored if name in (one.name, one.source, one.culture.code)]
+    if name == BUNDLED:
+        return [one for one in stored if one.is_bundled]
+    found = [one for one in stored if name in (one.name, one.source, one.culture.code)]
+    return [one for one in found if not one.is_bundled] or found
+
+
+def _own(guide: Guide) -> Guide:
+    if guide.is_bundled:
+        raise InputError(f"You have no guide of your own to {guide.culture.name}. {UNCHANGEABLE}")
+    return guide

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from folkways.cultures import Culture
 from folkways.cultures.words import key_of
-from folkways.knowledge.documents import Document
+from folkways.knowledge.documents import BUNDLED, BUNDLED_LICENCE, MODEL_WRITTEN, Document
 from folkways.knowledge.policy import Review
 from folkways.models.limits import Usage
 from folkways.text import fold
@@ -16,7 +16,6 @@ CHECKED = ("sound", "doubtful", "stereotyping")
 VERDICTS = (*CHECKED, "unchecked", "own")
 """Before it is checked, a model's statement is `unchecked`, and a user's is their `own` word."""
 SOURCE_PREFIX = "guide:"
-MODEL_WRITTEN = "model-written"
 
 
 @dataclass(frozen=True)
@@ -59,18 +58,23 @@ class Guide:
     statements: tuple[Statement, ...] = ()
 
     @property
+    def is_bundled(self) -> bool:
+        return self.name.startswith(f"{BUNDLED}:")
+
+    @property
     def source(self) -> str:
         """The source under which its documents are found."""
-        return SOURCE_PREFIX + self.name
+        return self.name if self.is_bundled else SOURCE_PREFIX + self.name
 
     def document(self, statement: Statement) -> Document:
+        licence = BUNDLED_LICENCE if self.is_bundled else MODEL_WRITTEN
         return Document(
             text=statement.text,
             cultures=(self.culture,),
             language=self.language,
             kind="custom",
             source=self.source,
-            licence=MODEL_WRITTEN if statement.model else "",
+            licence=licence if statement.model else "",
             topic=statement.situation,
             cues=statement.cues,
             terms=statement.terms,

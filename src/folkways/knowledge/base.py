@@ -3,17 +3,21 @@
 import logging
 import math
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from folkways.cultures import Culture, Cultures, Mention
+from folkways.cultures.culture import narrowest
 from folkways.cultures.languages import require_language
 from folkways.embeddings.cluster import Cluster
 from folkways.embeddings.embedders import Embedder
 from folkways.errors import FolkwaysError, InputError, unknown_name
+from folkways.knowledge.bundle import UNCHANGEABLE, Bundle
 from folkways.knowledge.catalogue import Catalogue, SourceSummary
-from folkways.knowledge.documents import GRAPH_KINDS, Document, Hit, Kind
+from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, Hit, Kind
 from folkways.knowledge.index import Collection, Floats, Indexes
 from folkways.knowledge.lexicon import Lexicon
 from folkways.knowledge.retrievers import RETRIEVERS, Retrievers, kin, without_names
@@ -39,7 +43,8 @@ logger = logging.getLogger(__name__)
 class KnowledgeBase:
     """Safe to share among threads. It sees what other processes write as soon as they commit.
 
-    `embedder` is the one named in folkways.toml, if any.
+    `embedder` is the one named in folkways.toml, if any. With `bundled`, searches also see the
+    guides that come with Folkways, which are neither counted nor listed with your own sources.
     """
 
     def __init__(
@@ -49,14 +54,17 @@ class KnowledgeBase:
         *,
         embedder: str | None,
         open_embedder: Callable[[str], Embedder],
+        bundled: bool = True,
     ) -> None:
         self.db = db
         self.cultures = cultures
         self._catalogue = Catalogue(db)
         self._indexes = Indexes(db, self._catalogue)
         self._vectors = Vectors(db, configured=embedder, open_embedder=open_embedder)
-        self._lexicon = Lexicon(self._catalogue, self._indexes, cultures)
-        self._retrievers = Retrievers(self._catalogue, self._indexes, self._vectors, cultures)
+        self.bundle = Bundle(self._vectors, wanted=bundled)
+        parts = self._catalogue, self._indexes, self.bundle
+        self._lexicon = Lexicon(*parts, cultures)
+        self._retrievers = Retrievers(*parts, self._vectors, cultures)
 
     @property
     def embedder(self) -> Embedder:
@@ -123,10 +131,14 @@ class KnowledgeBase:
         self._catalogue.remove(self.require_source(source))
 
     def require_source(self, source: str) -> str:
-        """The name, unless no source has exactly that one."""
-        if source not in (names := self._catalogue.names()):
-            raise unknown_name("source", source, names)
-        return source
+        """The name, unless none of your own sources has exactly that one."""
+        if source in (names := self._catalogue.names()):
+            return source
+        raise (
+            InputError(UNCHANGEABLE)
+            if self.bundle.named([source])
+            else unknown_name("source", source, names)
+        )
 
     def index(
         self,
@@ -141,18 +153,21 @@ class KnowledgeBase:
 
         A culture includes its regions and its country. `rebuild` first drops every vector, so
         that the embedder of folkways.toml takes over. `ray` is the address of a Ray cluster to
-        do the work on.
+        do the work on. The bundled guides are left until they are needed, unless `source` is
+        `bundled` or one of them.
         """
         cluster = None if ray is None else Cluster(ray)
         codes = None
         if culture is not None:
             culture = self.require_culture(culture)
             codes = [culture.code, *kin(culture, self._catalogue.cultures())]
-        sources = self._catalogue.named([source]) if source else self._catalogue.names()
+        sources = self.source_names([source]) if source else self._catalogue.names()
         if rebuild:
             self._vectors.forget()
+        guides = self.bundle.guides if culture is None else self._retrievers.guides(culture)
+        done = self.bundle.embed([one for one in guides if one.source in sources], on_progress)
         pending = self._vectors.pending(sources, codes)
-        return self._vectors.embed(list(pending), on_progress, cluster)
+        return done + self._vectors.embed(list(pending), on_progress, cluster)
 
     def index_for(
         self,
@@ -165,7 +180,7 @@ class KnowledgeBase:
         `cultures` has those of each search, and none for one that covers all.
         """
         self._vectors.try_out()
-        names = self._catalogue.named(sources) if sources else self._catalogue.names()
+        names = self.source_names(sources) if sources else self._catalogue.names()
         if not (pending := self._vectors.pending(names)):
             return
         if all(asked := {tuple(own) for own in cultures}):
@@ -204,27 +219,41 @@ class KnowledgeBase:
     def documents(
         self, *, kind: str | None = None, source: str | None = None
     ) -> Iterator[Document]:
-        """The stored documents, of one kind or source or of all, unscreened."""
-        return self._catalogue.documents(kind=kind, source=source)
+        """Your documents, of one kind or source or of all, unscreened.
+
+        The bundled guides' come only by name: `bundled`, or the likes of `bundled:japan-en`.
+        """
+        guides = self.bundle.named([source]) if kind in (None, "custom") else []
+        own = self._catalogue.documents(kind=kind, source=source)
+        return chain(own, chain.from_iterable(guide.documents for guide in guides))
 
     def count(self) -> int:
-        """The number of documents."""
+        """The number of your own documents."""
         return self._catalogue.count()
 
     def holds(self, kinds: Sequence[str]) -> bool:
         """Whether there is any document of one of these kinds."""
-        return any(one.kind in kinds for one in self._indexes.contents().collections)
+        return any(one.kind in kinds for one in self._collections())
 
     def holdings(self, culture: Culture) -> dict[Collection, bool]:
         """The sources, kinds and languages that have documents on a culture or its kin.
 
         Each says whether it speaks of the whole culture, and not only of regions within it.
         """
-        return self._retrievers.holdings(culture, self._indexes.contents())
+        return self._retrievers.holdings(culture)
+
+    def missing_guides(self, cultures: Sequence[Culture]) -> list[str]:
+        """For each of these that no guide covers, a remark that says how to write one."""
+        return [
+            f"There is no guide to {one.name}. To write one, run: "
+            f"folkways guide write {shlex.quote(one.code)} --model MODEL"
+            for one in narrowest(cultures)
+            if not any(held.kind == "custom" for held in self.holdings(one))
+        ]
 
     def is_embedded(self) -> bool:
-        """Whether any document has a vector."""
-        return bool(self._indexes.contents().state.embedder)
+        """Whether any document has a vector, or gets one as soon as it is searched."""
+        return bool(self.bundle.guides or self._indexes.contents().state.embedder)
 
     def vector(self, query: Weighted) -> Floats | None:
         """A query's vector as a search makes it, or None if the embedder cannot be used."""
@@ -251,11 +280,12 @@ class KnowledgeBase:
 
     def source_names(self, names: Sequence[str]) -> list[str]:
         """The sources that these names or kinds mean. An unknown one is an error."""
-        return self._catalogue.named(names)
+        guides = [guide.source for guide in self.bundle.named(names)]
+        return self._catalogue.named(names, besides=[BUNDLED, *guides] if guides else []) + guides
 
     def fingerprint(self) -> str:
         """A hash of every source's documents, whether or not they are embedded."""
-        return self._catalogue.fingerprint()
+        return self._catalogue.fingerprint() + self.bundle.digest[:8]
 
     def coverage(
         self, cultures: Sequence[Culture | str] = (), *, taxonomy: str = "paper"
@@ -326,25 +356,29 @@ class KnowledgeBase:
         texts = {query: 1} if isinstance(query, str) else query
         if not (query := " ".join(texts)).strip():
             raise InputError("The query is empty. Say what to search for.")
-        contents = self._indexes.contents()
-        usual = [kind for kind in get_args(Kind) if kind != "stereotype" or retriever == "paper"]
-        wanted = (
-            _of_kinds(contents.collections, listed(kinds) or usual) if within is None else within
-        )
+        if within is not None:
+            wanted = within
+        elif kinds:
+            wanted = _of_kinds(self._collections(), listed(kinds))
+        elif retriever == "paper" and not sources:
+            wanted = self._indexes.contents().collections
+        else:
+            wanted = [
+                c for c in self._collections() if c.kind != "stereotype" or retriever == "paper"
+            ]
         if languages:
             codes = {require_language(language) for language in listed(languages)}
             wanted = [c for c in wanted if c.is_in(codes)]
         if sources:
-            names = self._catalogue.named(listed(sources))
+            names = self.source_names(listed(sources))
             wanted = [c for c in wanted if c.source in names]
-        ids = [c.id for c in wanted]
-        if not ids:
+        if not wanted:
             return []
-        if retriever == "paper":
-            return self._retrievers.paper(query, contents, ids, n)
         cultures = self.find_cultures(query) if cultures is None else cultures
+        if retriever == "paper":
+            return self._retrievers.paper(query, wanted, n, cultures=cultures)
         return self._retrievers.default(
-            texts, contents, ids, n, cultures=cultures, rerank=retriever == "rerank", varied=varied
+            texts, wanted, n, cultures=cultures, rerank=retriever == "rerank", varied=varied
         )
 
     def candidates(
@@ -385,6 +419,9 @@ class KnowledgeBase:
             if len(hits) < n or min(hit.score for hit in hits) < floor:
                 return
             n *= WIDENING
+
+    def _collections(self) -> list[Collection]:
+        return [*self._indexes.contents().collections, *self.bundle.collections]
 
 
 def _of_kinds(collections: Iterable[Collection], kinds: Sequence[str]) -> list[Collection]:

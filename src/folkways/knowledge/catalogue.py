@@ -136,12 +136,15 @@ class Catalogue:
         query = "SELECT name FROM sources WHERE trust != 'low' AND documents <= ? ORDER BY name"
         return [name for (name,) in self._db.query(query, [documents])]
 
-    def named(self, wanted: Sequence[str]) -> list[str]:
-        """The sources that these names mean. A kind, such as `mango`, means all of its files."""
+    def named(self, wanted: Sequence[str], *, besides: Sequence[str] = ()) -> list[str]:
+        """The sources that these names mean. A kind, such as `mango`, means all of its files.
+
+        An unknown name is an error, unless it is among `besides`.
+        """
         rows = self._db.query("SELECT name, kind FROM sources")
         known = [word for row in rows for word in row if word]
         for name in wanted:
-            if name not in known:
+            if name not in known and name not in besides:
                 raise _absent(name, known)
         return [name for name, kind in rows if name in wanted or kind in wanted]
 

@@ -10,6 +10,9 @@ Kind = Literal["fact", "custom", "assertion", "path", "stereotype", "web"]
 GRAPH_KINDS = ("assertion", "path")
 STATEMENT_KINDS = ("fact", "custom", "assertion")  # each says one thing, as a path does not
 Trust = Literal["high", "normal", "low"]
+BUNDLED = "bundled"  # as a source, all the guides that ship; one of them is `bundled:japan-en`
+MODEL_WRITTEN = "model-written"
+BUNDLED_LICENCE = f"MIT, {MODEL_WRITTEN}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +24,7 @@ class Document:
     language: str = "en"
     kind: Kind = "fact"
     source: str = ""
-    """The dataset's name, `guide:NAME`, `graph:NAME`, or the search engine."""
+    """The dataset's name, `bundled:NAME`, `guide:NAME`, `graph:NAME`, or the search engine."""
     licence: str = ""
     address: str = ""
     """Where a reader can find the original."""

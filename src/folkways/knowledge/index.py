@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from sqlite3 import Connection, Cursor
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from folkways.knowledge.catalogue import Catalogue
 from folkways.store import Database
 
 Floats = NDArray[np.float32]
+Bytes = NDArray[np.int8]
 Rows = NDArray[np.intp]
 Codes = tuple[str, ...]
 """The cultures whose documents share an index: one culture, or all the regions of a country."""
@@ -76,11 +78,28 @@ class Index:
     lengths: NDArray[np.int32] = _none(np.int32)  # noqa: RUF009
     postings: NDArray[np.uint64] = _none(np.uint64)  # noqa: RUF009
     """Sorted. Each has a term in its high half and a row in its low half."""
-    vectors: NDArray[np.int8] = _none(np.int8, 0)  # noqa: RUF009
+    vectors: Bytes = _none(np.int8, 0)  # noqa: RUF009
     scales: Floats = _none(np.float32)  # noqa: RUF009
     """NaN for a document that is not embedded yet."""
     signs: NDArray[np.uint64] = _none(np.uint64, 0)  # noqa: RUF009
     """A bit for each dimension. A column for each document, since that scans faster."""
+
+    @classmethod
+    def of_terms(cls, first_id: int, collection: int, terms: Sequence[set[int]]) -> "Index":
+        """For documents that are in no database, given by the terms of each."""
+        rows, lengths = np.arange(len(terms)), np.array(list(map(len, terms)), np.int32)
+        hashes = np.fromiter(chain.from_iterable(terms), np.uint64)
+        return cls(
+            ids=first_id + rows,
+            collections=np.full(len(terms), collection),
+            lengths=lengths,
+            postings=np.sort(hashes << 32 | np.repeat(rows, lengths).astype(np.uint64)),
+            vectors=np.zeros((len(terms), 0), np.int8),
+            scales=np.full(len(terms), np.nan, np.float32),
+        )
+
+    def with_vectors(self, vectors: Bytes) -> "Index":
+        return replace(self, vectors=vectors, scales=scales_of(vectors), signs=_signs(vectors))
 
     def similarities(self, query: Floats, rows: Rows) -> Floats:
         """The cosine of each row with the query; NaN where there is no vector."""
@@ -175,6 +194,11 @@ class Indexes:
         for codes in list(self._indexes):
             if excess > 0 and codes not in keep:
                 excess -= self._indexes.pop(codes).size
+
+
+def scales_of(vectors: Bytes) -> Floats:
+    """What makes each a unit vector."""
+    return np.asarray(1 / np.linalg.norm(vectors.astype(np.float32), axis=1).clip(min=1))
 
 
 def union(*rows: Rows) -> Rows:

@@ -7,12 +7,14 @@ import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from importlib.resources import files
 from itertools import chain
 from typing import NamedTuple
 
 from folkways.cultures import Culture, Cultures, Mention
 from folkways.cultures.words import Word, key_of, split
+from folkways.knowledge.bundle import Bundle
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import STATEMENT_KINDS, Document
 from folkways.knowledge.index import Contents, Indexes
@@ -42,7 +44,10 @@ class Term(NamedTuple):
 class Lexicon:
     """Learnt on first use, and again when the documents change."""
 
-    def __init__(self, catalogue: Catalogue, indexes: Indexes, cultures: Cultures) -> None:
+    def __init__(
+        self, catalogue: Catalogue, indexes: Indexes, bundle: Bundle, cultures: Cultures
+    ) -> None:
+        self._bundle = bundle
         self._cultures = cultures
         self._catalogue = catalogue
         self._indexes = indexes
@@ -82,8 +87,21 @@ class Lexicon:
                     ]
                     for name in self._catalogue.small_and_trusted(LARGEST_SOURCE)
                 ]
-                self._terms, self._contents = _guessed(sources) | _listed(sources), contents
+                self._terms = _guessed(sources) | self._bundled | _listed(sources)
+                self._contents = contents
             return self._terms
+
+    @cached_property
+    def _bundled(self) -> dict[str, Term]:
+        homes = {guide.culture.code: guide.culture for guide in self._bundle.guides}
+        return {
+            key: Term(homes[code], *flags) for key, (code, *flags) in self._bundle.terms().items()
+        }
+
+
+def shared_terms(documents: Sequence[Document]) -> dict[str, Term]:
+    """The terms that the guides of many cultures list, too many to learn at each start."""
+    return _listed([documents])
 
 
 def _singular(key: str, terms: dict[str, Term]) -> Term | None:

@@ -1,10 +1,10 @@
 """The three retrievers: from a query and its cultures to scored candidates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from heapq import nlargest
-from operator import itemgetter
-from typing import NamedTuple
+from itertools import chain
+from operator import attrgetter, itemgetter
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from folkways.cultures.culture import ancestors, narrowest
 from folkways.cultures.languages import guess_language
 from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import ModelError
+from folkways.knowledge.bundle import Bundle, BundledGuide
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import Document, Hit
-from folkways.knowledge.index import EVERYTHING, Codes, Collection, Contents, Indexes
+from folkways.knowledge.index import EVERYTHING, Codes, Collection, Contents, Index, Indexes
 from folkways.knowledge.ranking import KIN_PENALTY, Candidate, by_merit, diversified, merit
 from folkways.knowledge.scoring import EncodedQuery, Match, nearest, relevant
 from folkways.knowledge.vectors import Vectors
@@ -28,59 +29,72 @@ SPARE = 35  # candidates beyond those asked for, among which to find variety
 RERANKER_WEIGHT = 0.06
 
 
-class Target(NamedTuple):
+@dataclass(frozen=True)
+class Target:
     """An index to search for one of the question's cultures: its own, or that of its kin."""
 
-    codes: Codes
+    index: Index
     asked: str
     exact: bool
 
 
 class Retrievers:
     def __init__(
-        self, catalogue: Catalogue, indexes: Indexes, vectors: Vectors, cultures: Cultures
+        self,
+        catalogue: Catalogue,
+        indexes: Indexes,
+        bundle: Bundle,
+        vectors: Vectors,
+        cultures: Cultures,
     ) -> None:
         self._catalogue = catalogue
         self._indexes = indexes
+        self._bundle = bundle
         self._vectors = vectors
         self._cultures = cultures
 
-    def paper(self, text: str, contents: Contents, collections: list[int], n: int) -> list[Hit]:
-        """The grounding paper's: the nearest `n` to the whole question, of any culture or kind."""
-        query = self._query({text[:LONGEST_QUERY]: 1}, contents, collections)
-        (index,) = self._indexes.open([EVERYTHING])
+    def paper(
+        self, text: str, collections: Sequence[Collection], n: int, *, cultures: Sequence[Culture]
+    ) -> list[Hit]:
+        """The grounding paper's: the nearest `n` to the whole question, of any culture or kind.
+
+        Of the bundled guides it sees only those of `cultures`, since no other is embedded.
+        """
+        scope = self._own([]) + (self._bundled(cultures, collections) if cultures else [])
+        query = self._query({text[:LONGEST_QUERY]: 1}, scope, collections)
+        indexes = [target.index for target in scope]
         if query.vector is None:
-            (matches,) = relevant([index], query, n)
+            found = relevant(indexes, query, n)
         else:
-            matches = nearest(index, query, n)
-        if query.vector is not None and not index.complete:
+            found = [nearest(index, query, n) for index in indexes]
+        if query.vector is not None and not indexes[0].complete:
             self._vectors.warn_once(
                 "The paper's retriever searches by meaning, and some documents are not embedded "
                 "yet. Run: folkways kb index"
             )
-        documents = self._catalogue.fetch([match.id for match in matches], contents.cultures)
+        matches = nlargest(n, chain(*found), attrgetter("score"))
+        documents = self._fetch([match.id for match in matches])
         return [_hit(documents[m.id], m.score) for m in matches if m.id in documents]
 
     def default(
         self,
         texts: Weighted,
-        contents: Contents,
-        collections: list[int],
+        collections: Sequence[Collection],
         n: int,
         *,
         cultures: Sequence[Culture],
         rerank: bool,
         varied: bool,
     ) -> list[Hit]:
-        scope = _scope(cultures, contents)
+        scope = self._own(cultures) + self._bundled(cultures, collections)
         texts = {text[:LONGEST_QUERY]: weight for text, weight in texts.items()}
         subject = without_names(texts, self._cultures) if cultures else texts
         limit = n + SPARE if varied or rerank else n
         if cultures and not any(keywords(self._cultures.strip(text)) for text in texts):
-            candidates = self._on_a_name(" ".join(texts), scope, contents, collections, limit)
+            candidates = self._on_a_name(" ".join(texts), scope, collections, limit)
         elif scope:
-            query = self._query(subject, contents, collections, self._others(texts, cultures))
-            candidates = self._candidates(query, scope, contents, limit)
+            query = self._query(subject, scope, collections, self._others(texts, cultures))
+            candidates = self._candidates(query, scope, limit)
             self._favour_places(next(iter(texts)), candidates)
             if rerank:
                 _rerank(" ".join(subject), candidates)
@@ -89,13 +103,48 @@ class Retrievers:
         order = diversified if varied else by_merit
         return [_hit(one.document, one.score) for one in order(candidates, n)]
 
-    def holdings(self, culture: Culture, contents: Contents) -> dict[Collection, bool]:
-        scope, held = _scope([culture], contents), dict[int, bool]()
-        regions = set(within(culture, contents.cultures))
-        for target, index in zip(scope, self._indexes.open([t.codes for t in scope]), strict=True):
-            is_whole = not regions.issuperset(target.codes)
+    def holdings(self, culture: Culture) -> dict[Collection, bool]:
+        contents, held = self._indexes.contents(), dict[int, bool]()
+        scope, regions = _codes(culture, contents), set(within(culture, contents.cultures))
+        for codes, index in zip(scope, self._indexes.open(scope), strict=True):
+            is_whole = not regions.issuperset(codes)
             held |= {id_: is_whole or held.get(id_, False) for id_ in index.held}
-        return {one: held[one.id] for one in contents.collections if one.id in held}
+        own = {one: held[one.id] for one in contents.collections if one.id in held}
+        return own | {guide.collection: True for guide in self.guides(culture)}
+
+    def guides(self, culture: Culture) -> list[BundledGuide]:
+        """A region's bundled guide and its country's. A country does without its regions'."""
+        return self._bundle.of([culture.code, *ancestors(culture, self._cultures.get)])
+
+    def _own(self, cultures: Sequence[Culture]) -> list[Target]:
+        """The workspace's indexes for these cultures, or with none its index of everything."""
+        if not cultures:
+            return [Target(self._indexes.open([EVERYTHING])[0], asked="", exact=True)]
+        contents, targets = self._indexes.contents(), []
+        for culture in narrowest(cultures):
+            scope = _codes(culture, contents)
+            for codes, index in zip(scope, self._indexes.open(scope), strict=True):
+                targets.append(Target(index, culture.code, exact=codes == (culture.code,)))
+        return targets
+
+    def _bundled(
+        self, cultures: Sequence[Culture], collections: Sequence[Collection]
+    ) -> list[Target]:
+        """With no culture, every guide: by its words alone, whether or not it is embedded yet."""
+        wanted = set(collections)
+        if not cultures:
+            guides = (guide for guide in self._bundle.guides if guide.collection in wanted)
+            return [Target(guide.words, asked="", exact=False) for guide in guides]
+        return [
+            Target(self._bundle.index(guide), one.code, exact=guide.culture.code == one.code)
+            for one in narrowest(cultures)
+            for guide in self.guides(one)
+            if guide.collection in wanted
+        ]
+
+    def _fetch(self, ids: Sequence[int]) -> dict[int, Document]:
+        own = self._catalogue.fetch(ids, self._indexes.contents().cultures)
+        return own | self._bundle.fetch(ids)
 
     def _others(self, texts: Weighted, cultures: Sequence[Culture]) -> str:
         """Another culture's name is part of the subject: "Mexican food", asked of the US."""
@@ -105,20 +154,13 @@ class Retrievers:
         return " ".join(text[one.start : one.end] for one in others) if cultures else ""
 
     def _on_a_name(
-        self,
-        name: str,
-        scope: list[Target],
-        contents: Contents,
-        collections: list[int],
-        limit: int,
+        self, name: str, scope: list[Target], collections: Sequence[Collection], limit: int
     ) -> list[Candidate]:
         """Anything about the culture; or, if there is nothing, whatever has that very name."""
-        query = self._query({name: 1}, contents, collections)
-        if scope and (
-            found := self._candidates(replace(query, open_ended=True), scope, contents, limit)
-        ):
+        query = self._query({name: 1}, scope, collections)
+        if scope and (found := self._candidates(replace(query, open_ended=True), scope, limit)):
             return found
-        return self._candidates(replace(query, vector=None), _scope([], contents), contents, limit)
+        return self._candidates(replace(query, vector=None), self._own([]), limit)
 
     def _favour_places(self, text: str, candidates: list[Candidate]) -> None:
         """A document about a whole country may still name the very city or region in question."""
@@ -131,41 +173,42 @@ class Retrievers:
                         one.score += KIN_PENALTY
 
     def _query(
-        self, texts: Weighted, contents: Contents, collections: list[int], more_words: str = ""
+        self,
+        texts: Weighted,
+        scope: list[Target],
+        collections: Sequence[Collection],
+        more_words: str = "",
     ) -> EncodedQuery:
         vector = None
-        if contents.state.embedder:
+        if self._indexes.contents().state.embedder or any(t.index.vectors.size for t in scope):
             vector = self._vectors.blend(texts)
-        else:
+        elif _awaits_embedding(scope):
             self._vectors.warn_of_words("Nothing is embedded yet. Run: folkways kb index")
-        languages = {one.language for one in contents.collections if one.id in collections}
+        languages = {one.language for one in collections}
         words = {
             word: weight * telling(text)
             for text, weight in sorted([*texts.items(), (more_words, 1)], key=itemgetter(1))
             for word in query_terms(text, guess_language(text), among=languages)
         }
-        return EncodedQuery(vector, words, collections)
+        return EncodedQuery(vector, words, frozenset(one.id for one in collections))
 
-    def _candidates(
-        self, query: EncodedQuery, scope: list[Target], contents: Contents, limit: int
-    ) -> list[Candidate]:
+    def _candidates(self, query: EncodedQuery, scope: list[Target], limit: int) -> list[Candidate]:
         """The best `limit` for each culture that was asked about."""
         found: dict[str, list[tuple[Match, bool]]] = {}
-        indexes = self._indexes.open([target.codes for target in scope])
-        if query.vector is not None and not all(index.complete for index in indexes):
+        if query.vector is not None and _awaits_embedding(scope):
             self._vectors.warn_once(
                 "Some of these documents are not embedded yet, and are found by their words "
                 "alone. Run: folkways kb index"
             )
-        by_index = relevant(indexes, query, limit)
-        for (_, asked, exact), matches in zip(scope, by_index, strict=True):
-            found.setdefault(asked, []).extend((match, exact) for match in matches)
+        by_index = relevant([target.index for target in scope], query, limit)
+        for target, matches in zip(scope, by_index, strict=True):
+            found.setdefault(target.asked, []).extend((match, target.exact) for match in matches)
         best = [
             (match, asked, exact)
             for asked, pairs in found.items()
             for match, exact in nlargest(limit, pairs, lambda p: merit(p[0].score, exact=p[1]))
         ]
-        documents = self._catalogue.fetch([match.id for match, *_ in best], contents.cultures)
+        documents = self._fetch([match.id for match, *_ in best])
         return [
             Candidate(documents[match.id], match, asked, exact, match.score)
             for match, asked, exact in best
@@ -210,16 +253,15 @@ def within(culture: Culture, among: dict[str, Culture]) -> list[str]:
     ]
 
 
-def _scope(cultures: Sequence[Culture], contents: Contents) -> list[Target]:
-    if not cultures:
-        return [Target(EVERYTHING, asked="", exact=True)]
-    targets = []
-    for culture in narrowest(cultures):
-        if culture.code in contents.cultures:
-            targets.append(Target((culture.code,), culture.code, exact=True))
-        if related := kin(culture, contents.cultures):
-            targets.append(Target(tuple(sorted(related)), culture.code, exact=False))
-    return targets
+def _codes(culture: Culture, contents: Contents) -> list[Codes]:
+    """The culture and then its kin, as far as the workspace has documents on either."""
+    own = (culture.code,) if culture.code in contents.cultures else ()
+    return [codes for codes in (own, tuple(sorted(kin(culture, contents.cultures)))) if codes]
+
+
+def _awaits_embedding(scope: Sequence[Target]) -> bool:
+    """Whether any of the workspace's own documents does."""
+    return any(not one.index.complete and one.index.ids[0] > 0 for one in scope)
 
 
 def _hit(document: Document, score: float) -> Hit:

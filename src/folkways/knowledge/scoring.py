@@ -26,7 +26,7 @@ class EncodedQuery:
     vector: Floats | None
     words: Mapping[frozenset[int], float]
     """The terms of each word, and its weight."""
-    collections: Sequence[int]
+    collections: frozenset[int]
     """Those that the filters let through."""
     open_ended: bool = False
     """It names a culture and no subject, so every document is relevant."""
@@ -135,9 +135,11 @@ def _candidates(
 
 
 def _allowed(index: Index, query: EncodedQuery) -> NDArray[np.bool_]:
-    wanted = np.zeros(max(query.collections) + 2, np.bool_)  # the last stands for all beyond it
-    wanted[list(query.collections)] = True
-    return wanted.take(index.collections, mode="clip")
+    if index.held <= query.collections:
+        return np.ones(len(index.ids), np.bool_)
+    wanted = np.zeros(max(index.held) + 1, np.bool_)
+    wanted[list(index.held & query.collections)] = True
+    return wanted.take(index.collections)
 
 
 def _best(index: Index, rows: Rows, scores: Floats, limit: int) -> list[Match]:

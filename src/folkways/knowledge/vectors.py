@@ -13,7 +13,7 @@ import numpy as np
 from folkways.embeddings.cluster import Cluster
 from folkways.embeddings.embedders import DEFAULT_EMBEDDER, Embedder, embed_as, embed_cued, for_bulk
 from folkways.errors import FolkwaysError, ModelError, WorkspaceError
-from folkways.knowledge.index import Floats
+from folkways.knowledge.index import Bytes, Floats, scales_of
 from folkways.knowledge.words import Weighted
 from folkways.progress import OnProgress, Progress, silent
 from folkways.store import Database
@@ -56,16 +56,11 @@ class Vectors:
 
     def query(self, text: str) -> Floats | None:
         """A query's vector, or None, after one warning, if the embedder cannot be used."""
-        if time.monotonic() < self._retry_at:
-            return None
-        name = self.name
-        try:
-            return self._embed_query(name, text)
-        except FolkwaysError as error:
-            self._retry_at = time.monotonic() + SECONDS_BEFORE_RETRY
-            self._failure = str(error)
-            self.warn_of_words(str(error))
-            return None
+        return self._attempt(lambda name: self._embed_query(name, text))
+
+    def of_documents(self, documents: Sequence[Sequence[str]]) -> Floats | None:
+        """The same for documents that are not stored, each given as its text and its cues."""
+        return self._attempt(lambda name: embed_cued(self._open(name), documents))
 
     def blend(self, texts: Weighted) -> Floats | None:
         """One vector for a query in several parts."""
@@ -142,6 +137,18 @@ class Vectors:
                 self._warned.add(subject or message)
                 logger.warning("%s", message)
 
+    def _attempt(self, embed: Callable[[str], Floats]) -> Floats | None:
+        if time.monotonic() < self._retry_at:
+            return None
+        name = self.name
+        try:
+            return embed(name)
+        except FolkwaysError as error:
+            self._retry_at = time.monotonic() + SECONDS_BEFORE_RETRY
+            self._failure = str(error)
+            self.warn_of_words(str(error))
+            return None
+
     def _batches(self, ids: Sequence[int]) -> Iterator[dict[int, list[str]]]:
         """Each text and its cues by ID, unless another process has embedded or removed it."""
         for at in range(0, len(ids), BATCH):
@@ -164,10 +171,7 @@ class Vectors:
         return vector
 
     def _store(self, name: str, ids: list[int], vectors: Floats) -> None:
-        """As int8, which moves a cosine by about 0.0004 and takes a quarter of the room."""
-        peaks = np.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-9)
-        codes = np.rint(vectors / peaks * 127)
-        scales = 1 / np.linalg.norm(codes, axis=1).clip(min=1)
+        codes = quantised(vectors)
         with self._db.transaction() as connection:
             if (remembered := self._remembered()) not in (None, name):
                 raise WorkspaceError(
@@ -179,7 +183,7 @@ class Vectors:
             connection.executemany(
                 "INSERT OR IGNORE INTO document_vectors"
                 " SELECT NULL, id, ?, ? FROM documents WHERE id = ?",
-                zip(scales.tolist(), map(bytes, codes.astype(np.int8)), ids, strict=True),
+                zip(scales_of(codes).tolist(), map(bytes, codes), ids, strict=True),
             )
 
     def _check_width(self, name: str, width: int) -> None:
@@ -189,6 +193,12 @@ class Vectors:
                     f"{name} now gives vectors of {width} numbers, and those stored have {stored}. "
                     "To embed everything again, run: folkways kb index --rebuild"
                 )
+
+
+def quantised(vectors: Floats) -> Bytes:
+    """As int8, which moves a cosine by about 0.0004 and takes a quarter of the room."""
+    peaks = np.abs(vectors).max(axis=1, keepdims=True).clip(min=1e-9)
+    return np.asarray(np.rint(vectors / peaks * 127), np.int8)
 
 
 def blended(texts: Weighted, vectors: Mapping[str, Floats]) -> Floats:

@@ -62,7 +62,7 @@ def router(service: Service) -> APIRouter:
             asked=asked,
             models=list(service.models),
             strategies=[name for name in strategies if not service.strategy(name).is_plain],
-            is_empty=not ws.kb.count(),
+            is_empty=not (ws.kb.bundle.guides or ws.kb.count()),
             **vars(comparison),
         )
 
@@ -95,6 +95,7 @@ def router(service: Service) -> APIRouter:
             hits=hits,
             problem=problem,
             sources=sources,
+            guides=ws.kb.bundle.guides,
             coverage=rows if every else rows[:CULTURES_SHOWN],
             countries=len(rows),
         )

@@ -2,7 +2,10 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import takewhile
 from typing import TypeVar
 
 import anyio
@@ -14,6 +17,7 @@ from folkways.grounding.trace import Answer
 from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
 from folkways.models.connection import Server
+from folkways.models.server import ServerEmbedder
 from folkways.server.failures import Failure
 from folkways.workspace import Workspace
 
@@ -97,7 +101,7 @@ class Service:
     def warm_up(self) -> None:
         """Load what the first request would wait for, and say what will make requests fail."""
         try:
-            if self.ws.kb.count():
+            if self.ws.kb.bundle.guides or self.ws.kb.count():
                 offline = Strategy.parse("auto:thin=0")
                 question = {"role": "user", "content": "What is eaten at a wedding in Egypt?"}
                 self.ws.ground([question], strategy=offline)
@@ -107,6 +111,23 @@ class Service:
                     server.key(model.name)
         except FolkwaysError as error:
             log.warning("%s", error)
+
+    @contextmanager
+    def embedding_guides(self) -> Iterator[None]:
+        """Meanwhile, embed the bundled guides in the background, unless that would cost money."""
+        kb, stop = self.ws.kb, threading.Event()
+
+        def embed() -> None:
+            with suppress(FolkwaysError):  # the first request will meet the same, and say so
+                if not isinstance(kb.embedder, ServerEmbedder):
+                    for guide in takewhile(lambda _: not stop.is_set(), kb.bundle.guides):
+                        kb.bundle.embed([guide], None)
+
+        threading.Thread(target=embed, name="guides").start()
+        try:
+            yield
+        finally:
+            stop.set()
 
 
 async def with_a_model(call: Callable[[], T]) -> T:

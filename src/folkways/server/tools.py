@@ -37,12 +37,16 @@ class Found:
     kind: str
     cultures: list[str]
     source: str
+    licence: str
+    """It also says if a model wrote the text."""
     address: str
 
     @classmethod
     def of(cls, document: Document) -> "Found":
         names = [culture.name for culture in document.cultures]
-        return cls(document.text, document.kind, names, document.source, document.address)
+        return cls(
+            document.text, document.kind, names, document.source, document.licence, document.address
+        )
 
 
 def tool_server(ws: Workspace) -> MCPServer:
@@ -58,9 +62,13 @@ def tool_server(ws: Workspace) -> MCPServer:
         ] = None,
         n: HowMany = 5,
     ) -> list[Found]:
-        """Find facts and if-then statements about a culture's everyday life."""
+        """Find a culture's everyday customs: what is expected, what is usual, and how it varies."""
         with _explained():
-            return [Found.of(hit) for hit in ws.search(query, culture or None, n)]
+            if not (hits := ws.search(query, culture or None, n)):
+                asked = [ws.kb.require_culture(culture)] if culture else ws.kb.find_cultures(query)
+                if gaps := ws.kb.missing_guides(asked):
+                    raise InputError(" ".join(gaps))
+            return [Found.of(hit) for hit in hits]
 
     @server.tool(annotations=READS_ONLY)
     def paths(
