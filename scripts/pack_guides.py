@@ -1,51 +1,61 @@
 """Pack a workspace's guides into the files that ship. Usage: pack_guides.py WORKSPACE FOLDER"""
 
+import csv
 import hashlib
 import json
 import sys
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from folkways import Workspace
-from folkways.guides.exchange import write_guides
-from folkways.guides.guides import Guides
-from folkways.knowledge.bundle import CONTENTS, TERMS
+from folkways.knowledge.bundle import CONTENTS, LISTS, TERMS
 from folkways.knowledge.documents import BUNDLED
 from folkways.knowledge.lexicon import shared_terms
 
+COLUMNS = ("situation", "type", "text")
 
-def pack(guides: Guides, folder: Path) -> None:
-    """Make `folder` the bundle of these guides' English statements that pass checker and screen."""
-    packed = []
+
+def pack(guides, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    contents, documents = {}, []
+    for guide in fit_to_ship(guides):
+        write_statements(path := folder / f"{guide.culture.code}.tsv", guide.statements)
+        contents[path.name] = {
+            "source": f"{BUNDLED}:{guide.name}",
+            "culture": astuple(guide.culture),
+            "size": len(guide.statements),
+            "situations": len({one.situation for one in guide.statements}),
+            "model": ", ".join(sorted({one.model for one in guide.statements})),
+            "checker": ", ".join(sorted({one.checker for one in guide.statements})),
+            "digest": hashlib.sha256(path.read_bytes()).hexdigest()[:16],
+        }
+        documents += map(guide.document, guide.statements)
+    terms = sorted(shared_terms(documents).items())
+    write_by_line(folder / Path(CONTENTS).name, contents.items())
+    write_by_line(folder / TERMS, ((key, [one.culture.code, *one[1:]]) for key, one in terms))
+
+
+def fit_to_ship(guides):
+    """The workspace's own English guides, with what has passed a checker and the screen."""
     for guide in map(guides.load, guides.names()):
         if not guide.is_bundled and guide.language == "en":
-            objections = guides.objections(guide)
-            passed = tuple(
-                one for one in guide.statements if one.is_checked and not objections[one]
-            )
-            packed += [replace(guide, statements=passed)] if passed else []
-    contents = {}
-    for guide in packed:
-        write_guides([guide], folder / (file := f"{guide.culture.code}.jsonl.gz"), None)
-        contents[file] = {
-            "name": f"{BUNDLED}:{guide.name}",
-            "culture": asdict(guide.culture),
-            "statements": len(guide.statements),
-            "situations": len({one.situation for one in guide.statements}),
-            "models": sorted({one.model for one in guide.statements}),
-            "checkers": sorted({one.checker for one in guide.statements}),
-            "digest": hashlib.sha256((folder / file).read_bytes()).hexdigest()[:16],
-        }
-    terms = shared_terms([guide.document(one) for guide in packed for one in guide.statements])
-    _write_by_line(folder / Path(CONTENTS).name, contents)
-    _write_by_line(folder / TERMS, {key: [t.culture.code, *t[1:]] for key, t in terms.items()})
+            found = guides.objections(guide).items()
+            if passed := tuple(one for one, against in found if one.is_checked and not against):
+                yield replace(guide, statements=passed)
 
 
-def _write_by_line(path: Path, table: Mapping[str, object]) -> None:
+def write_statements(path, statements):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, csv.excel_tab, lineterminator="\n")
+        table.writerow([*COLUMNS, *LISTS])
+        for row in map(vars, statements):
+            table.writerow([*map(row.get, COLUMNS), *("|".join(row[name]) for name in LISTS)])
+
+
+def write_by_line(path, entries):
     """JSON with an entry to a line, so that a change can be read."""
-    lines = (json.dumps({key: table[key]}, ensure_ascii=False)[1:-1] for key in sorted(table))
-    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    lines = (json.dumps({key: value}, ensure_ascii=False)[1:-1] for key, value in entries)
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8", newline="")
 
 
 if __name__ == "__main__":

@@ -231,8 +231,8 @@ def test_a_place_with_no_guide_is_told_how_to_get_one(ws, cli):
 
 def test_they_are_listed_shown_and_exported_but_never_changed(ws, cli, tmp_path):
     assert [(one["name"], one["statements"]) for one in cli("guide", "list", "--json").json] == [
-        ("bundled:china-en", 2),
         ("bundled:assam-en", 1),
+        ("bundled:china-en", 2),
         ("bundled:india-en", 1),
         ("bundled:japan-en", 1),
     ]

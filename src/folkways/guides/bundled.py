@@ -1,7 +1,5 @@
 """The bundled guides, in the same forms as a workspace's own."""
 
-from folkways.cultures import Cultures
-from folkways.guides.exchange import read_guides
 from folkways.guides.model import VERDICTS, Guide, GuideSummary, Statement
 from folkways.knowledge.bundle import BundledGuide
 
@@ -11,19 +9,15 @@ def title(guide: BundledGuide) -> Guide:
 
 
 def summary(guide: BundledGuide) -> GuideSummary:
-    entry = guide.summary
+    verdicts = dict.fromkeys(VERDICTS, 0) | {"sound": guide.size}
+    title = guide.source, guide.culture, "en"
     return GuideSummary(
-        guide.source,
-        guide.culture,
-        "en",
-        guide.size,
-        entry["situations"],
-        dict.fromkeys(VERDICTS, 0) | {"sound": guide.size},
-        tuple(entry["models"]),
-        tuple(entry["checkers"]),
+        *title, guide.size, guide.situations, verdicts, (guide.model,), (guide.checker,)
     )
 
 
-def statements(guide: BundledGuide, cultures: Cultures) -> tuple[Statement, ...]:
-    (found,) = read_guides(guide.path, cultures, [], culture=None, language=None).values()
-    return tuple(found)
+def statements(guide: BundledGuide) -> tuple[Statement, ...]:
+    return tuple(
+        Statement(**row, model=guide.model, verdict="sound", checker=guide.checker)
+        for row in guide.rows()
+    )

@@ -384,7 +384,7 @@ class Guides:
 
     def _filled(self, guide: Guide) -> Guide:
         if shipped := self._kb.bundle.named([guide.name]):
-            statements = bundled.statements(shipped[0], self._cultures)
+            statements = bundled.statements(shipped[0])
         else:
             statements = storage.load_statements(self._db, guide.name)
         return dataclasses.replace(guide, statements=statements)

@@ -4,13 +4,13 @@ Nothing of them is written to a workspace, so a read-only one has them too, and 
 brings newer ones. A guide is read, and embedded, when its culture is first asked about.
 """
 
-import gzip
+import csv
 import hashlib
 import json
 import logging
 import threading
 import zipfile
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -34,6 +34,7 @@ from folkways.resources import cache_folder, resource
 log = logging.getLogger(__name__)
 
 CONTENTS, TERMS = "guides/contents.json", "terms.json"
+LISTS = ("cues", "terms")  # the columns whose items are parted by |
 MOST_STATEMENTS = 2**20  # in one guide
 PROBE = "a trial"  # its vector tells apart two embedders that go by one name
 SAME_EMBEDDER = 0.999  # the least cosine between two of its vectors; a server's vary a little
@@ -43,36 +44,33 @@ UNCHANGEABLE = (
 )
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class BundledGuide:
     """Its collection and its documents have negative IDs, which no workspace gives out."""
 
     number: int
     path: Path
-    summary: dict[str, Any]
-    """Its entry in the table of contents."""
+    culture: Culture
+    source: str
+    size: int
+    situations: int
+    model: str
+    checker: str
+    digest: str
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _embedded: dict[str, Index] = field(default_factory=dict)
-
-    @property
-    def source(self) -> str:
-        return str(self.summary["name"])
-
-    @property
-    def size(self) -> int:
-        return int(self.summary["statements"])
-
-    @cached_property
-    def culture(self) -> Culture:
-        return Culture(**self.summary["culture"])
 
     @cached_property
     def collection(self) -> Collection:
         return Collection(-self.number, self.source, "custom", "en", "normal", self.culture.code)
 
+    def rows(self) -> Iterator[dict[str, Any]]:
+        with self.path.open(encoding="utf-8", newline="") as file:
+            for row in csv.DictReader(file, dialect=csv.excel_tab):
+                yield row | {name: tuple(filter(None, row[name].split("|"))) for name in LISTS}
+
     @cached_property
     def documents(self) -> list[Document]:
-        rows = map(json.loads, gzip.decompress(self.path.read_bytes()).splitlines())
         return [
             Document(
                 text=row["text"],
@@ -81,10 +79,10 @@ class BundledGuide:
                 source=self.source,
                 licence=BUNDLED_LICENCE,
                 topic=row["situation"],
-                cues=tuple(row["cues"]),
-                terms=tuple(row["terms"]),
+                cues=row["cues"],
+                terms=row["terms"],
             )
-            for row in rows
+            for row in self.rows()
         ]
 
     @cached_property
@@ -135,8 +133,13 @@ class Bundle:
         self._folder = (contents := resource(CONTENTS)).parent
         table = contents.read_bytes() if wanted else b"{}"
         self.guides = [
-            BundledGuide(number, self._folder / file, summary)
-            for number, (file, summary) in enumerate(json.loads(table).items(), 1)
+            BundledGuide(
+                number=number,
+                path=self._folder / file,
+                culture=Culture(*entry.pop("culture")),
+                **entry,
+            )
+            for number, (file, entry) in enumerate(json.loads(table).items(), 1)
         ]
         self.collections = [guide.collection for guide in self.guides]
         self.digest = hashlib.sha256(table).hexdigest() if self.guides else ""
