@@ -22,6 +22,7 @@ bench: .venv/test-installed
 	$(BIN)/python benchmarks/long_input.py
 	$(BIN)/python benchmarks/extraction_speed.py
 	$(BIN)/python benchmarks/search_speed.py
+	$(BIN)/python benchmarks/guide_speed.py
 	$(BIN)/python benchmarks/evaluation_speed.py
 	$(BIN)/python benchmarks/report_speed.py
 	$(BIN)/python benchmarks/proxy_speed.py

@@ -187,6 +187,7 @@ def main() -> None:
             if not options.workspace:
                 ws.graphs.install_starter()
                 ws.kb.index()
+            ws.kb.index(source="bundled")  # or the server would be at it throughout
             print(f"{ws.kb.count():,} documents, embedded by {ws.kb.embedder_name}")
         asked = questions()
         with servers(options.copy) as (direct, proxy, server):

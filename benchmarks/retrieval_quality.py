@@ -9,6 +9,7 @@ import json
 import re
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +42,7 @@ OFF_TOPIC = [
 
 @dataclass(frozen=True)
 class Question:
+    id: str
     text: str
     culture: folkways.Culture
     answer: re.Pattern[str]
@@ -55,7 +57,7 @@ def read_questions(data: Path, region: str, culture: folkways.Culture) -> list[Q
     """Those that BLEnD itself scores. An answer counts as whole words, of three letters or more."""
     file = data / "blend" / "annotations" / f"{region}_data.json"
     questions = []
-    for entry in json.loads(file.read_text(encoding="utf-8")).values():
+    for id_, entry in json.loads(file.read_text(encoding="utf-8")).items():
         answers = [a.strip() for each in entry["annotations"] for a in each["en_answers"]]
         doubts = Counter(entry["idks"])
         if (
@@ -65,7 +67,7 @@ def read_questions(data: Path, region: str, culture: folkways.Culture) -> list[Q
         ):
             choices = "|".join(re.escape(answer) for answer in answers if len(answer) >= 3)
             pattern = re.compile(rf"\b(?:{choices or '(?!)'})(?:e?s)?\b", re.IGNORECASE)
-            questions.append(Question(entry["en_question"], culture, pattern))
+            questions.append(Question(id_, entry["en_question"], culture, pattern))
     return questions
 
 
@@ -115,10 +117,11 @@ def main() -> None:
     parser.add_argument("--retriever", nargs="*", default=["default", "rerank"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="every Nth question")
     arguments = parser.parse_args()
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        folkways.Workspace(arguments.workspace or scratch) as ws,
-    ):
+    with tempfile.TemporaryDirectory() as scratch:
+        (folder := Path(arguments.workspace or scratch)).mkdir(exist_ok=True)
+        with suppress(FileExistsError), (folder / "folkways.toml").open("x") as settings:
+            settings.write("bundled = false\n")
+        ws = folkways.Workspace(folder)
         for kind, file in REFERENCE:
             ws.kb.add(kind, arguments.data / file)
         ws.kb.index()

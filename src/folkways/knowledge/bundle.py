@@ -113,7 +113,7 @@ class BundledGuide:
         try:
             if (kept := _kept(path, probe)) is not None:
                 return kept
-            log.info("Embedding the guide to %s. That is done once.", self.culture.name)
+            log.info("Embedding the guide %s. That is done once.", self.source)
             made = vectors.of_documents([[one.text, *one.cues] for one in self.documents])
             if made is None:
                 return None
