@@ -88,6 +88,7 @@ def prepared(tmp_path_factory, upstream, embedder):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+@pytest.mark.usefixtures("bundled")
 def test_a_pages_examples_run_in_order(page, prepared, upstream, tmp_path, monkeypatch, capsys):
     files, used = prepared
     ws = used.copy(tmp_path / "used", writable=True)

@@ -41,6 +41,7 @@ def test_a_question_about_england_finds_the_united_kingdoms_graph(ws):
     ws.graphs.install_starter(["United Kingdom", "United States"])
     hits = ws.search("What do people in England eat with fish and chips?")
     assert Counter(hit.source for hit in hits) == {"graph:starter-united-kingdom-en": 5}
+    assert {hit.licence for hit in hits} == {"MIT, model-written"}
 
 
 def test_a_wheel_carries_them_in_under_three_megabytes(tmp_path):

@@ -90,6 +90,23 @@ def test_steps_wait_for_the_templates_that_worded_their_paths(tmp_path, monkeypa
     assert has_every_step(Workspace(tmp_path))
 
 
+def test_an_installed_starter_graph_gets_its_licence_and_no_other_source_does(tmp_path):
+    with closing(sqlite3.connect(unpacked(STORED / "format-5", tmp_path) / "folkways.db")) as old:
+        old.executescript("""
+            INSERT INTO graphs VALUES ('starter-peru-en', 'PE', 'Peru', NULL, 'en', '{}');
+            INSERT INTO sources (name, documents) VALUES ('graph:starter-peru-en', 1);
+            INSERT INTO collections VALUES (99, 'graph:starter-peru-en', 'assertion', 'en');
+            INSERT INTO documents VALUES (NULL, 99, 1, 'PE', 'In Peru, if...', '', '', '');""")
+    db = Database(tmp_path / "folkways.db")
+    licensed = "WHERE licence = 'MIT, model-written'"
+    assert [*map(tuple, db.query(f"SELECT text FROM documents {licensed}"))] == [
+        ("In Peru, if...",)
+    ]
+    assert [*map(tuple, db.query(f"SELECT name FROM sources {licensed}"))] == [
+        ("graph:starter-peru-en",)
+    ]
+
+
 def read_only(sample, folder):
     with closing(sqlite3.connect(unpacked(sample, folder) / "folkways.db")) as connection:
         connection.executescript(

@@ -218,6 +218,8 @@ def test_a_source_filter_takes_them_or_leaves_them(ws):
     assert texts(ws.search("clock", "China", source="facts")) == [fact.text]
     assert texts(ws.search("clock", "China", 1, source="bundled")) == [CLOCK]
     assert ws.search("clock", "China", source="bundled:japan-en") == []
+    ws.kb.replace("bundled", [fact])
+    assert texts(ws.search("clock", "China", source="bundled")) == [fact.text]
 
 
 def test_a_place_with_no_guide_is_told_how_to_get_one(ws, cli):

@@ -15,7 +15,7 @@ from folkways.cultures.languages import require_language
 from folkways.embeddings.cluster import Cluster
 from folkways.embeddings.embedders import Embedder
 from folkways.errors import FolkwaysError, InputError, unknown_name
-from folkways.knowledge.bundle import UNCHANGEABLE, Bundle
+from folkways.knowledge.bundle import UNCHANGEABLE, Bundle, BundledGuide
 from folkways.knowledge.catalogue import Catalogue, SourceSummary
 from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, Hit, Kind
 from folkways.knowledge.index import Collection, Floats, Indexes
@@ -223,7 +223,7 @@ class KnowledgeBase:
 
         The bundled guides' come only by name: `bundled`, or the likes of `bundled:japan-en`.
         """
-        guides = self.bundle.named([source]) if kind in (None, "custom") else []
+        guides = self._guides([source]) if kind in (None, "custom") else []
         own = self._catalogue.documents(kind=kind, source=source)
         return chain(own, chain.from_iterable(guide.documents for guide in guides))
 
@@ -280,7 +280,7 @@ class KnowledgeBase:
 
     def source_names(self, names: Sequence[str]) -> list[str]:
         """The sources that these names or kinds mean. An unknown one is an error."""
-        guides = [guide.source for guide in self.bundle.named(names)]
+        guides = [guide.source for guide in self._guides(names)]
         return self._catalogue.named(names, besides=[BUNDLED, *guides] if guides else []) + guides
 
     def fingerprint(self) -> str:
@@ -419,6 +419,10 @@ class KnowledgeBase:
             if len(hits) < n or min(hit.score for hit in hits) < floor:
                 return
             n *= WIDENING
+
+    def _guides(self, names: Iterable[str | None]) -> list[BundledGuide]:
+        """A source of the user's own keeps its name, even if that is `bundled`."""
+        return self.bundle.named(set(names).difference(self._catalogue.names()))
 
     def _collections(self) -> list[Collection]:
         return [*self._indexes.contents().collections, *self.bundle.collections]

@@ -130,10 +130,11 @@ class _Tally:
 def _check_name(name: str | None) -> None:
     if name is None:
         return
-    if name.startswith(("graph:", "guide:")):
-        raise InputError(
-            f"Names that begin with {name[:6]!r} are kept for {name[:5]}s. Choose another."
-        )
+    for prefix, owners in {"graph:": "graphs", "guide:": "guides", "bundled:": "guides"}.items():
+        if name.startswith(prefix):
+            raise InputError(
+                f"Names that begin with {prefix!r} are kept for {owners}. Choose another."
+            )
     if not name.strip() or not name.isprintable() or set(name) & set(NAME_BREAKERS):
         raise InputError(f"A source's name must be one line, with none of {NAME_BREAKERS} in it.")
 

@@ -6,7 +6,7 @@ A guide lists its own. In other documents, they are the words that English lacks
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib.resources import files
 from itertools import chain
@@ -56,20 +56,18 @@ class Lexicon:
         self._terms: dict[str, Term] = {}
 
     def mentions(self, text: str, language: str, *, loosely: bool) -> list[Mention]:
-        terms, found, words = self._current(), [], split(text)
-        for first in range(len(words)):
-            for last in range(first, min(first + LONGEST_TERM, len(words))):
-                key = " ".join(word.key for word in words[first : last + 1])
-                term = terms.get(key) or _singular(key, terms)
-                if term and self._counts(term, words[first : last + 1], language, loosely=loosely):
-                    span = words[first].start, words[last].end
-                    found.append(Mention(term.culture, *span, demonym=False, city=False))
+        terms, found = self._current(), []
+        for key, words in _phrases(split(text)):
+            term = terms.get(key) or _singular(key, terms)
+            if term and self._counts(term, words, language, loosely=loosely):
+                span = words[0].start, words[-1].end
+                found.append(Mention(term.culture, *span, demonym=False, city=False))
         return found
 
     def _counts(self, term: Term, words: Sequence[Word], language: str, *, loosely: bool) -> bool:
         if term.is_english:
             return loosely and (len(words) != 2 or words[-1].text.istitle())  # not "ring road"
-        if term.is_name or language == "en":
+        if language == "en" or (term.is_name and not words[0].text.islower()):
             return True
         # It may be an ordinary word there: by chance, or as a word of the culture's own language.
         languages = {language, self._cultures.language(term.culture)}
@@ -100,8 +98,32 @@ class Lexicon:
 
 
 def shared_terms(documents: Sequence[Document]) -> dict[str, Term]:
-    """The terms that the guides of many cultures list, too many to learn at each start."""
-    return _listed([documents])
+    """The terms of many cultures' guides, which are too many to learn at each start.
+
+    Among so many, every short string and many an English word is a term somewhere. So each use of
+    one counts, in any guide and listed or not.
+    """
+    english, listed = _English(), _listed([documents])
+    uses: dict[str, Counter[Culture]] = defaultdict(Counter)
+    for document in documents:
+        for text in (document.text, *document.cues):
+            for key, _ in _phrases(split(text)):
+                if key in listed:
+                    uses[key].update(document.cultures)
+    return {
+        key: Term(home, listed[key].is_name, all(map(english.has, key.split())))
+        for key, counts in uses.items()
+        if (len(key) >= SHORTEST_GUESS and not english.is_common(key))
+        and (home := _home(counts, LISTED_SHARE))
+    }
+
+
+def _phrases(words: Sequence[Word]) -> Iterator[tuple[str, Sequence[Word]]]:
+    """Each run of words that could be a term, after its key."""
+    for first in range(len(words)):
+        for last in range(first, min(first + LONGEST_TERM, len(words))):
+            run = words[first : last + 1]
+            yield " ".join(word.key for word in run), run
 
 
 def _singular(key: str, terms: dict[str, Term]) -> Term | None:
