@@ -72,6 +72,7 @@ u|baths are taken at night.|{CUES}|none
         ("Peru", "en", "The host pours.", "In Peru, the host pours."),
         ("India", "en", "in Indian homes shoes go.", "In India, in Indian homes shoes go."),
         ("Peru", "en", "tea is rare in Peru.", "Tea is rare in Peru."),
+        ("UK", "en", "tax is paid at GOV.UK.", "In the United Kingdom, tax is paid at GOV.UK."),
         ("Maasai", "en", "milk is shared.", "In Maasai culture, milk is shared."),
         ("Japan", "native", "玄関で靴を脱ぐ", "日本では、玄関で靴を脱ぐ。"),
         ("Germany", "de", "Gäste klingeln.", "Deutschland: Gäste klingeln."),

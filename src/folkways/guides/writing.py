@@ -129,9 +129,11 @@ class Chapter:
         clause, opening = clause.lstrip(".… "), self._opening
         if not _ENDED.search(clause):
             clause += "。" if opening[-1] in "、，" else "."
+        # Mid-sentence, a name may be part of something else, like the Tour de France.
         if clause.lower().startswith(opening.lower()) or any(
             one.culture.code == self.guide.culture.code and not (one.demonym or one.city)
             for one in self.cultures.mentions(clause)
+            if len(before := clause[: one.start].split()) < 3 or before[-1] == "in"
         ):
             return clause[0].upper() + clause[1:]
         first, space, rest = clause.partition(" ")
