@@ -97,7 +97,7 @@ def table(ws, name, rows, **options):
 @pytest.mark.parametrize(
     ("turns", "first"),
     [
-        (["My boss in Shanghai is retiring and I found an antique desk clock"], "clock"),
+        (["My boss in Shanghai is retiring and I found a nice desk clock for him"], "clock"),
         (["order white flowers for my host in Milan"], "flowers"),
         (["I'm American. What do I bring to a wedding in Japan?"], "cash"),
         (["As a Japanese guest, what do I bring to my American friend's wedding?"], "registry"),

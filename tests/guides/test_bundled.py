@@ -99,7 +99,17 @@ def test_an_empty_workspace_grounds_a_message_and_says_who_wrote_the_evidence(ws
     assert (ws.kb.count(), ws.kb.sources(), list(ws.kb.documents())) == (0, [], [])
 
 
-def test_so_does_a_read_only_one(ws, tmp_path):
+def test_of_two_equal_matches_the_better_known_custom_comes_first(tmp_path, monkeypatch):
+    pair = [("JP", f"In Japan, guests bring {gift}.", [], []) for gift in ("fruit", "cake")]
+    for number, statements in enumerate([pair, pair[::-1]]):
+        (folder := tmp_path / str(number)).mkdir()
+        monkeypatch.setenv("FOLKWAYS_OVERRIDES", str(pack(folder, statements)))
+        first, second = Workspace(folder / "ws").kb.search("guests bring", n=2)
+        assert first.text == statements[0][1]
+        assert first.score > second.score
+
+
+def test_a_read_only_workspace_has_the_guides_too(ws, tmp_path):
     copy = ws.copy(tmp_path / "copy")
     before = copy.db.path.read_bytes()
     assert texts(ground(copy, GIFT).evidence) == [CLOCK]

@@ -6,8 +6,9 @@ from folkways.grounding.parts import Query
 from folkways.grounding.trust import TrustedRetriever
 from folkways.knowledge.documents import STATEMENT_KINDS
 
-CLOSE = 0.54  # of the way from an unrelated text to the same one; a document here tips nothing
-SWAY = 14  # log-odds, for each unit of closeness above or below that
+CLOSE = 0.58  # of the way from an unrelated text to the same one; a document here tips nothing
+KNOWN_TERM = 0.68  # the least closeness of a message with a local term, which embedders seldom know
+SWAY = 18  # log-odds, for each unit of closeness above or below that
 HOPELESS, SURE = 0.01, 0.95  # probabilities past which the classifier decides alone
 
 
@@ -41,4 +42,6 @@ def _closeness(query: Query) -> float:
         query.subject, cultures=query.cultures, n=1, kinds=STATEMENT_KINDS, varied=False
     )
     closeness = max(((hit.score - unrelated) / (1 - unrelated) for hit in hits), default=CLOSE)
+    if query.intent.has_local_term(next(iter(query.subject)), query.cultures):
+        return max(closeness, KNOWN_TERM)
     return max(closeness, CLOSE) if query.web else closeness  # the web may have a closer one

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from folkways.cultures import Culture
 from folkways.grounding.intent import Intent
-from folkways.grounding.intent.subject import asks_for_order
+from folkways.grounding.intent.subject import asks_for
 from folkways.grounding.question import Question, clipped
 from folkways.grounding.settings import Settings
 from folkways.grounding.trace import Dropped
@@ -56,7 +56,12 @@ class Query:
     @cached_property
     def is_broad(self) -> bool:
         """Whether it wants a whole occasion: a story, or the order of events."""
-        return self.question.story or asks_for_order(next(iter(self.subject)))
+        return self.question.story or asks_for("order", next(iter(self.subject)))
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether it has many right answers, as "What is a popular snack?" has."""
+        return not self.question.options and asks_for("usual", next(iter(self.subject)))
 
     @property
     def texts(self) -> Weighted:

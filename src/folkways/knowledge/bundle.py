@@ -14,6 +14,8 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,7 @@ log = logging.getLogger(__name__)
 CONTENTS, TERMS = "guides/contents.json", "terms.json"
 LISTS = ("cues", "terms")  # the columns whose items are parted by |
 MOST_STATEMENTS = 2**20  # in one guide
+PRECEDENCE = 0.015  # of a score, over the next statement on the same situation
 PROBE = "a trial"  # its vector tells apart two embedders that go by one name
 SAME_EMBEDDER = 0.999  # the least cosine between two of its vectors; a server's vary a little
 UNCHANGEABLE = (
@@ -89,7 +92,8 @@ class BundledGuide:
     def words(self) -> Index:
         """Its index without vectors."""
         terms = [document_terms(" ".join([one.text, *one.cues])) for one in self.documents]
-        return Index.of_terms(-self.number * MOST_STATEMENTS, self.collection.id, terms)
+        index = Index.of_terms(-self.number * MOST_STATEMENTS, self.collection.id, terms)
+        return replace(index, priors=_priors(self.documents))
 
     def embedded(self, vectors: Vectors) -> Index:
         """Its whole index, or while the embedder cannot be used, that of its words."""
@@ -176,6 +180,13 @@ class Bundle:
     def terms(self) -> dict[str, list[Any]]:
         """The guides' local terms, as `Lexicon` learnt them when they were packed."""
         return json.loads((self._folder / TERMS).read_bytes()) if self.guides else {}
+
+
+def _priors(documents: Sequence[Document]) -> Floats:
+    """A situation begins with its best-known customs. On average, a statement gains nothing."""
+    situations = groupby(documents, attrgetter("topic"))
+    places = np.array([n for _, own in situations for n, _ in enumerate(own)], np.float32)
+    return np.asarray(PRECEDENCE * (places.mean() - places), np.float32)
 
 
 def _kept(path: Path, probe: Floats) -> Bytes | None:

@@ -83,6 +83,8 @@ class Index:
     """NaN for a document that is not embedded yet."""
     signs: NDArray[np.uint64] = _none(np.uint64, 0)  # noqa: RUF009
     """A bit for each dimension. A column for each document, since that scans faster."""
+    priors: Floats | None = None
+    """What is added to each row's score, where some are known to be asked about more."""
 
     @classmethod
     def of_terms(cls, first_id: int, collection: int, terms: Sequence[set[int]]) -> "Index":

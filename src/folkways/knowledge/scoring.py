@@ -111,6 +111,8 @@ def _score(
     credit = shares if query.vector is None else shares**2
     stand_in = (shares >= LEAST_SHARE) * (0.15 + credit * (0.7 - 0.2 * wordiness))
     scores = np.where(missing, stand_in, by_both).astype(np.float32)
+    if index.priors is not None:
+        scores += index.priors[rows]
     return _Scored(rows, scores, shares >= np.where(missing, LEAST_SHARE, CLEAR_SHARE))
 
 

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 EXAMPLES = "chats/train.jsonl"
 FITTED = BUNDLED / "chats" / "fitted"
-VERSION = 1  # of the features and the fitting; raise it when they change
+VERSION = 2  # of the features and the fitting; raise it when they change
 
 
 class Classifiers(NamedTuple):

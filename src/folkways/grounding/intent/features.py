@@ -16,7 +16,9 @@ CLASS_WEIGHT = 4.0  # so that the penalty favours a class of wordings over each 
 NEAR = 60  # characters on either side of a mention
 MOST_MENTIONS = 12  # to compare one with
 SELF = regex.compile(
-    r"\b(?:i[’']?m|i am|we[’']?re|we are)\b(?:[^.?!]*\bfrom)?(?: an?| the)? $", regex.I
+    r"\b(?:i[’']?m|i am|we[’']?re|we are)\b(?:[^.?!]*\bfrom)?(?: an?| the)? $"
+    r"|(?:^|[.?!] )as an? $",
+    regex.I,
 )
 TOKEN = regex.compile(rf"[{UNSPACED},.?:，。？]|[[\p{{L}}\p{{M}}]--[{UNSPACED}]]+", regex.VERSION1)
 

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -72,6 +72,11 @@ class Intent:
         ):
             return tuple(best)
         return tuple(_likeliest(in_passing) or self._of_language(question))
+
+    def has_local_term(self, text: str, cultures: Sequence[Culture]) -> bool:
+        """Whether it uses a word like "lobola", of one of these cultures."""
+        countries = {one.country for one in cultures}
+        return any(one.country in countries for one in self._implied(text, loosely=True))
 
     def _of_language(self, question: Question) -> list[Culture]:
         """Someone who asks in Thai, and names no place, most likely means Thailand."""

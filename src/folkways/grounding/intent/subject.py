@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from folkways.grounding.question import Turn
 from folkways.knowledge.words import Weighted, keywords, words
@@ -43,9 +44,9 @@ def subject(text: str, earlier: Sequence[Turn], follows: Follows) -> Weighted:
     return {part: weight / most for part, weight in weights.items() if part} or {text: 1}
 
 
-def asks_for_order(text: str) -> bool:
-    """Whether the order of events is the question."""
-    patterns = (one for own in toml_resource("chats/wording.toml")["order"].values() for one in own)
+def asks_for(what: Literal["order", "usual"], text: str) -> bool:
+    """Whether the question is the order of events, or which things are usual."""
+    patterns = (one for own in toml_resource("chats/wording.toml")[what].values() for one in own)
     return bool(re.search("|".join(patterns), fold(text)))
 
 
