@@ -259,12 +259,15 @@ class KnowledgeBase:
         """A query's vector as a search makes it, or None if the embedder cannot be used."""
         return self._vectors.blend(without_names(query, self.cultures))
 
-    def local_terms(self, text: str, language: str, *, loosely: bool = False) -> list[Mention]:
+    def local_terms(
+        self, text: str, language: str, *, loosely: bool = False, at: Sequence[Culture] = ()
+    ) -> list[Mention]:
         """Where a text has a term, such as "onsen", that the documents tie to one culture.
 
-        `loosely` adds those that might be ordinary words of the text's language.
+        `loosely` adds those that might be ordinary words of the text's language. A term that
+        several cultures use goes to the one that the talk is `at`, if that is among them.
         """
-        return self._lexicon.mentions(text, language, loosely=loosely)
+        return self._lexicon.mentions(text, language, loosely=loosely, at=at)
 
     def graph_languages(self, cultures: Sequence[Culture], sources: Sequence[str]) -> set[str]:
         """The languages in which there is a graph of these cultures, or of their countries."""

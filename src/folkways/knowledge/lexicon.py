@@ -24,6 +24,7 @@ LONGEST_TERM = 5  # words, or letters of a script without spaces
 SHORTEST_GUESS = 4  # letters; anything shorter is a word in some language
 RARE = 800_000  # in the dictionary's counts, where "Diwali" has 0.5 million and "Easter" 9
 LISTED_SHARE, GUESSED_SHARE = 0.4, 0.7  # of a term's uses, for the country that has the most
+FEW_USES = 6  # a name that the bundled guides use no more than this is often a person's
 COUNTRIES_TO_COMPARE = 5
 ROMANCE = {"ca", "es", "fr", "it", "pt"}
 
@@ -37,8 +38,10 @@ class Term(NamedTuple):
     culture: Culture
     is_name: bool
     """A proper name is the same in any language. To a Spanish speaker, "boda" is just a word."""
-    is_english: bool = False
-    """Then it is a weaker sign: "Oktoberfest" shows a culture, but "Riesling" may not."""
+    is_weak: bool = False
+    """English has it too, or it is a seldom used name: "Riesling" and "Khaled" may show nothing."""
+    elsewhere: Sequence[str] = ()
+    """The other countries that use it."""
 
 
 class Lexicon:
@@ -55,17 +58,20 @@ class Lexicon:
         self._contents: Contents | None = None
         self._terms: dict[str, Term] = {}
 
-    def mentions(self, text: str, language: str, *, loosely: bool) -> list[Mention]:
+    def mentions(
+        self, text: str, language: str, *, loosely: bool, at: Sequence[Culture]
+    ) -> list[Mention]:
         terms, found = self._current(), []
         for key, words in _phrases(split(text)):
             term = terms.get(key) or _singular(key, terms)
             if term and self._counts(term, words, language, loosely=loosely):
                 span = words[0].start, words[-1].end
-                found.append(Mention(term.culture, *span, demonym=False, city=False))
+                sharing = (one for one in at if one.country in term.elsewhere)
+                found.append(Mention(next(sharing, term.culture), *span, demonym=False, city=False))
         return found
 
     def _counts(self, term: Term, words: Sequence[Word], language: str, *, loosely: bool) -> bool:
-        if term.is_english:
+        if term.is_weak:
             return loosely and (len(words) != 2 or words[-1].text.istitle())  # not "ring road"
         if language == "en" or (term.is_name and not words[0].text.islower()):
             return True
@@ -101,17 +107,23 @@ def shared_terms(documents: Sequence[Document]) -> dict[str, Term]:
     """The terms of many cultures' guides, which are too many to learn at each start.
 
     Among so many, every short string and many an English word is a term somewhere. So each use of
-    one counts, in any guide and listed or not.
+    one counts, in any guide, and twice where it is listed.
     """
     english, listed = _English(), _listed([documents])
     uses: dict[str, Counter[Culture]] = defaultdict(Counter)
     for document in documents:
-        for text in (document.text, *document.cues):
+        for text in (document.text, *document.cues, *document.terms):
             for key, _ in _phrases(split(text)):
                 if key in listed:
                     uses[key].update(document.cultures)
+
+    def term(key: str, counts: Counter[Culture], home: Culture) -> Term:
+        is_name = listed[key].is_name
+        is_weak = all(map(english.has, key.split())) or (is_name and counts.total() <= FEW_USES)
+        return Term(home, is_name, is_weak, _elsewhere(counts, home))
+
     return {
-        key: Term(home, listed[key].is_name, all(map(english.has, key.split())))
+        key: term(key, counts, home)
         for key, counts in uses.items()
         if (len(key) >= SHORTEST_GUESS and not english.is_common(key))
         and (home := _home(counts, LISTED_SHARE))
@@ -139,7 +151,11 @@ def _listed(sources: Sequence[Sequence[Document]]) -> dict[str, Term]:
             uses[key_of(term)].update(document.cultures)
         names.update(key_of(term) for term in document.terms if not term.islower())
     homes = ((key, _home(counts, LISTED_SHARE)) for key, counts in uses.items() if counts)
-    return {key: Term(home, key in names) for key, home in homes if home}
+    return {
+        key: Term(home, key in names, elsewhere=_elsewhere(uses[key], home))
+        for key, home in homes
+        if home
+    }
 
 
 def _guessed(sources: Sequence[Sequence[Document]]) -> dict[str, Term]:
@@ -190,10 +206,15 @@ def _uncommon_words(
 
 
 def _home(counts: Counter[Culture], share: float) -> Culture | None:
-    """The culture that uses a term most, unless it is widespread."""
-    ((culture, _),) = counts.most_common(1)
-    at_home = sum(n for other, n in counts.items() if other.country == culture.country)
+    """The country that uses a term most, or its region that alone does. None if widespread."""
+    ((country, at_home),) = Counter(one.country for one in counts.elements()).most_common(1)
+    there = (one for one in counts if one.country == country)
+    culture = max(there, key=lambda one: (one.code == country, counts[one]))
     return culture if at_home >= share * counts.total() else None
+
+
+def _elsewhere(counts: Counter[Culture], home: Culture) -> list[str]:
+    return sorted({one.country for one in counts} - {home.country})
 
 
 class _English:

@@ -73,7 +73,8 @@ def of_mention(text: str, mention: Mention, among: Sequence[Mention]) -> Feature
             names += ["a pair", *(f"joined by {word}" for word in link)]
     classes = {
         "somebody's nationality": mention.demonym and not _people().isdisjoint(after[:2]),
-        "the speaker's own": SELF.search(text, max(mention.start - NEAR, 0), mention.start),
+        "the speaker's own": SELF.search(text, max(mention.start - NEAR, 0), mention.start)
+        or (second in ("^", ".", "?") and left == "in" and {"we", "our"} & {right, next_}),
     }
     found = {name: CLASS_WEIGHT for name, is_so in classes.items() if is_so}
     return Features(dict.fromkeys(names, 1.0) | found)

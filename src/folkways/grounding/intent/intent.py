@@ -61,10 +61,15 @@ class Intent:
         """
         in_passing: dict[Culture, float] = {}
         recent = list(islice(_turns(question), RECENT_TURNS))
-        for text in _turns(question):
+        turns = _turns(question)
+        for text in turns:
             odds = self._named(text)
-            if asked := _asked(odds) or (text in recent and self._implied(text)):
-                return tuple(asked)
+            if asked := _asked(odds):
+                # The Tuareg have no one country, so the talk stays in the one that it was in.
+                is_placed = any(one.country.isupper() for one in asked)
+                return (*asked, *(() if is_placed else self._place(turns)))
+            if text in recent and self._implied(text):
+                return tuple(self._implied(text, at=self._place(turns)))
             in_passing = odds | in_passing
         implied = (self._implied(text, loosely=True) for text in recent)
         if max(in_passing.values(), default=0) < UNLIKELY and (
@@ -76,7 +81,13 @@ class Intent:
     def has_local_term(self, text: str, cultures: Sequence[Culture]) -> bool:
         """Whether it uses a word like "lobola", of one of these cultures."""
         countries = {one.country for one in cultures}
-        return any(one.country in countries for one in self._implied(text, loosely=True))
+        implied = self._implied(text, loosely=True, at=cultures)
+        return any(one.country in countries for one in implied)
+
+    def _place(self, turns: Iterator[str]) -> list[Culture]:
+        """The countries and regions that these turns last asked about by name."""
+        asked = (_asked(self._named(text)) for text in islice(turns, RECENT_TURNS))
+        return [one for one in next(filter(None, asked), []) if one.country.isupper()]
 
     def _of_language(self, question: Question) -> list[Culture]:
         """Someone who asks in Thai, and names no place, most likely means Thailand."""
@@ -94,12 +105,14 @@ class Intent:
             odds[mention.culture] = max(odds[mention.culture], likely)
         return odds
 
-    def _implied(self, text: str, *, loosely: bool = False) -> list[Culture]:
+    def _implied(
+        self, text: str, *, loosely: bool = False, at: Sequence[Culture] = ()
+    ) -> list[Culture]:
         """The culture of most of its local terms. Part of a place's name is no term."""
         names = self._kb.cultures.mentions(text)
         cultures = Counter(
             term.culture
-            for term in self._kb.local_terms(text, guess_language(text), loosely=loosely)
+            for term in self._kb.local_terms(text, guess_language(text), loosely=loosely, at=at)
             if not any(name.start < term.end and term.start < name.end for name in names)
         )
         return [culture for culture, _ in cultures.most_common(1)]
