@@ -21,6 +21,7 @@ from folkways.knowledge.words import Weighted
 from folkways.resources import resource, toml_resource
 
 LIKELY, UNLIKELY = 0.5, 0.25  # probabilities that a culture is the one asked about
+OWN = 0.1  # below this, it is most likely the speaker's own
 RECENT_TURNS = 6  # a local term further back is no sign, and looking for one is slow
 MOST_MENTIONS = 40  # in one turn
 RIVAL = 0.6  # of the likeliest mention's probability, for a second culture to be asked about too
@@ -71,7 +72,8 @@ class Intent:
             if text in recent and self._implied(text):
                 return tuple(self._implied(text, at=self._place(turns)))
             in_passing = odds | in_passing
-        implied = (self._implied(text, loosely=True) for text in recent)
+        places = [one for one, likely in in_passing.items() if likely >= OWN]
+        implied = (self._implied(text, loosely=True, at=places) for text in recent)
         if max(in_passing.values(), default=0) < UNLIKELY and (
             best := next(filter(None, implied), [])
         ):
@@ -85,9 +87,10 @@ class Intent:
         return any(one.country in countries for one in implied)
 
     def _place(self, turns: Iterator[str]) -> list[Culture]:
-        """The countries and regions that these turns last asked about by name."""
-        asked = (_asked(self._named(text)) for text in islice(turns, RECENT_TURNS))
-        return [one for one in next(filter(None, asked), []) if one.country.isupper()]
+        """The countries and regions that these turns last named, other than the speaker's own."""
+        named = map(self._named, islice(turns, RECENT_TURNS))
+        odds = next((one for one in named if max(one.values(), default=0) >= OWN), {})
+        return [one for one in _likeliest(odds) if one.country.isupper()]
 
     def _of_language(self, question: Question) -> list[Culture]:
         """Someone who asks in Thai, and names no place, most likely means Thailand."""
