@@ -44,4 +44,5 @@ def _closeness(query: Query) -> float:
     closeness = max(((hit.score - unrelated) / (1 - unrelated) for hit in hits), default=CLOSE)
     if query.intent.has_local_term(next(iter(query.subject)), query.cultures):
         return max(closeness, KNOWN_TERM)
-    return max(closeness, CLOSE) if query.web else closeness  # the web may have a closer one
+    # The web may have a closer one, and an open question is answered by several that are less so.
+    return max(closeness, CLOSE) if query.web or query.is_open else closeness

@@ -13,8 +13,7 @@ from folkways.registry import checked
 from folkways.text import fold
 
 TOKENS_AROUND_A_DOCUMENT = 6
-# Times the usual margin: for an open question, a whole occasion, and more on the best one's topic.
-OPEN_MARGIN, BROAD_MARGIN, TOPIC_MARGIN = 3, 2, 2
+OPEN_MARGIN, BROAD_MARGIN = 3, 2  # times the usual, where one piece is seldom the whole answer
 SPARE_DROPS = 40  # how far past `n` to look, when documents keep being dropped
 SPARE_CANDIDATES = 100  # the same, for a selector that reads them all before it decides
 
@@ -112,26 +111,16 @@ def _screened_out(hit: Hit, query: Query, policy: Policy) -> Dropped | None:
 
 def _weak(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:
     # Each side of a comparison has its own best, and a user's rule is no measure of the rest.
-    rivals = [kept for kept in evidence if kept.trust != "high" and _same_side(kept, hit, query)]
-    step, margin = _strictness(hit, rivals, query)
-    floor = query.settings.floor + step * len(rivals)
+    rivals = [
+        kept.score for kept in evidence if kept.trust != "high" and _same_side(kept, hit, query)
+    ]
+    width = OPEN_MARGIN if query.is_open else BROAD_MARGIN if query.is_broad else 1
+    floor = query.settings.floor + (query.settings.step * len(rivals) if width == 1 else 0)
     if hit.score < floor:
         return Dropped(hit, "weak", f"scores {hit.score:.2f}, under the floor of {floor:g}")
-    if hit.score < (best := max((kept.score for kept in rivals), default=hit.score)) - margin:
+    if hit.score < (best := max(rivals, default=hit.score)) - width * query.settings.margin:
         return Dropped(hit, "weak", f"scores {hit.score:.2f}, far behind the best at {best:.2f}")
     return None
-
-
-def _strictness(hit: Hit, rivals: Sequence[Hit], query: Query) -> tuple[float, float]:
-    """The step and the margin. Both give way where one piece is unlikely to be the whole answer."""
-    step, margin = query.settings.step, query.settings.margin
-    if query.is_open:
-        return 0, margin * OPEN_MARGIN
-    if query.is_broad:
-        return 0, margin * BROAD_MARGIN
-    if rivals and hit.topic and hit.topic == rivals[0].topic:
-        return step, margin * TOPIC_MARGIN
-    return step, margin
 
 
 def _same_side(one: Hit, other: Hit, query: Query) -> bool:
