@@ -1,12 +1,13 @@
 """Time `ws.ground` on the chats that ship, against embedding each one's last turn alone.
 
-Give a workspace that has embedded guides. The target is 3x or less.
+The workspace is an empty one, unless you give another. The target is 3x or less.
 """
 
 import argparse
 import json
 import statistics
 import time
+from tempfile import TemporaryDirectory
 
 import folkways
 from folkways.resources import resource
@@ -14,10 +15,14 @@ from folkways.resources import resource
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workspace", required=True)
-    ws = folkways.Workspace(parser.parse_args().workspace)
-    for row in chats("dev"):  # loads the embedder and each culture's index
-        ws.ground(row["messages"])
+    parser.add_argument("--workspace")
+    with TemporaryDirectory() as empty:
+        measure(folkways.Workspace(parser.parse_args().workspace or empty))
+
+
+def measure(ws):
+    for guide in ws.guides.summaries():  # loads the embedder and each culture's index
+        ws.ground([{"role": "user", "content": f"How do I greet people in {guide.culture.name}?"}])
 
     times = {"custom": [], "other": []}
     for row in chats("test"):
