@@ -23,6 +23,7 @@ bench: .venv/test-installed
 	$(BIN)/python benchmarks/extraction_speed.py
 	$(BIN)/python benchmarks/search_speed.py
 	$(BIN)/python benchmarks/guide_speed.py
+	$(BIN)/python benchmarks/chat_speed.py
 	$(BIN)/python benchmarks/evaluation_speed.py
 	$(BIN)/python benchmarks/report_speed.py
 	$(BIN)/python benchmarks/proxy_speed.py

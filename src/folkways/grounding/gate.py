@@ -7,7 +7,7 @@ from folkways.grounding.trust import TrustedRetriever
 from folkways.knowledge.documents import STATEMENT_KINDS
 
 CLOSE = 0.58  # of the way from an unrelated text to the same one; a document here tips nothing
-KNOWN_TERM = 0.68  # the least closeness of a message with a local term, which embedders seldom know
+GOOD_MATCH = 0.68  # on the same scale; it lets through a probability of 0.2
 SWAY = 18  # log-odds, for each unit of closeness above or below that
 HOPELESS, SURE = 0.01, 0.95  # probabilities past which the classifier decides alone
 
@@ -42,7 +42,7 @@ def _closeness(query: Query) -> float:
         query.subject, cultures=query.cultures, n=1, kinds=STATEMENT_KINDS, varied=False
     )
     closeness = max(((hit.score - unrelated) / (1 - unrelated) for hit in hits), default=CLOSE)
-    if query.intent.has_local_term(next(iter(query.subject)), query.cultures):
-        return max(closeness, KNOWN_TERM)
-    # The web may have a closer one, and an open question is answered by several that are less so.
-    return max(closeness, CLOSE) if query.web or query.is_open else closeness
+    # Embedders seldom know a local term, and an open question has several answers, none very close.
+    if query.is_open or query.intent.has_local_term(next(iter(query.subject)), query.cultures):
+        return max(closeness, GOOD_MATCH)
+    return max(closeness, CLOSE) if query.web else closeness  # the web may have a closer one
