@@ -370,7 +370,7 @@ def test_a_run_stops_if_its_embedder_cannot_load(ws, command, server, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_a_killed_and_resumed_run_counts_every_call(ws, evaluate, server, data):
+def test_a_killed_and_resumed_run_counts_every_call(bundled, ws, evaluate, server, data):
     def answer(body):
         if len(server.requests) == 5:
             process.kill()

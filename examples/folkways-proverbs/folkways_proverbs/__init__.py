@@ -65,7 +65,13 @@ class MostWordsInCommon:
 
 
 STRATEGIES.register(
-    "proverb", replace(STRATEGIES["auto"], rewriter=QuotedWords(), selector=MostWordsInCommon())
+    "proverb",
+    replace(
+        STRATEGIES["auto"],
+        source=("proverbs",),  # the bundled guides quote some too, in other words
+        rewriter=QuotedWords(),
+        selector=MostWordsInCommon(),
+    ),
 )
 
 
