@@ -75,7 +75,7 @@ def test_a_huge_name_is_not_echoed(http):
         ("/api/graphs/tee", None, 404, "Did you mean 'tea'"),
         ("/api/graphs/tea/paths?subtopic=hostin", None, 400, "hosting"),
         ("/api/runs/abc", None, 404, "folkways eval run"),
-        ("/api/missing", None, 404, "Not Found"),
+        ("/api/missing", None, 404, "/openapi.json lists"),
         ("/api/ask", {"question": " "}, 400, "empty"),
         ("/api/ask", {"question": "Hi", "model": "openai:dearer"}, 404, "not served"),
         ("/api/ask", {"question": "Hi", "base_url": "x"}, 400, "base_url"),

@@ -36,6 +36,12 @@ def serve(
         list[str] | None,
         typer.Option(metavar="NAME", help="A further host name that leads here. Repeatable."),
     ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ORIGIN", help="A site whose pages may call /v1 and /api. Repeatable."
+        ),
+    ] = None,
     max_body: Annotated[
         float, typer.Option(min=0.001, max=10_000, metavar="MB", help="A larger request gets 413.")
     ] = 20,
@@ -53,6 +59,7 @@ def serve(
         host=host,
         key=os.environ.get(KEY_VARIABLE, "").strip(),
         names=tuple(allow_host or ()),
+        origins=tuple(allow_origin or ()),
         max_body=round(max_body * MEGABYTE),
         max_requests=max_requests,
     )
@@ -60,8 +67,8 @@ def serve(
         open_workspace(workspace, timeout), models or (), base_url=base_url, strategy=strategy
     )
     with listen(host, port) as listener:
-        server = web_server(create_app(service, access))
-        service.warm_up()
+        server = web_server(app := create_app(service, access))
+        app.state.health.failing()
         url = url_of(listener)
         show(f"Pages: {url}")
         if service.models:

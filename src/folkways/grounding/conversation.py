@@ -10,7 +10,7 @@ from folkways.errors import InputError
 from folkways.grounding.prompts import without_evidence
 from folkways.grounding.question import Question, Turn
 
-TEXT_PARTS = ("text", "input_text")
+TEXT_PARTS = ("text", "input_text", "output_text")
 LOOK_BACK = 100_000  # characters
 MOST_TURNS = 200
 END_OF_TURN = 10_000  # characters, in which its culture and its subject are looked for
@@ -21,7 +21,7 @@ class Conversation:
         if not isinstance(messages, list | tuple):
             raise InputError('Pass a list of messages, such as [{"role": "user", "content": "…"}].')
         self._messages = list(messages)
-        turns = [index for index, message in enumerate(messages) if _role(message) == "user"]
+        turns = [index for index, message in enumerate(messages) if is_turn(message)]
         self._last = turns[-1] if turns else None
 
     @property
@@ -31,7 +31,7 @@ class Conversation:
 
     @property
     def text(self) -> str:
-        return "\n".join(map(_text, self._messages))
+        return "\n".join(map(text_of, self._messages))
 
     def question(self, cultures: tuple[Culture, ...]) -> Question:
         """The last user turn, with the turns before it."""
@@ -61,14 +61,38 @@ class Conversation:
         """A copy in which the last text of the last user turn is rewritten, and nothing else."""
         messages = self.copy()
         if self._last is not None:
-            turn = messages[self._last] = dict(messages[self._last])
-            if isinstance(turn["content"], str):
-                turn["content"] = rewrite(turn["content"])
-            else:
-                last = _text_parts(turn["content"])[-1]
-                new = last | {"text": rewrite(last["text"])}
-                turn["content"] = [new if part is last else part for part in turn["content"]]
+            turn = messages[self._last]
+            messages[self._last] = with_text(turn, rewrite(last_text(turn)))
         return messages
+
+
+def is_turn(message: Any) -> bool:
+    """Whether the user speaks in it. Anthropic's API also gives that role to tools' results."""
+    if _role(message) != "user":
+        return False
+    parts = content if isinstance(content := message.get("content"), list | tuple) else ()
+    is_result = any(isinstance(part, dict) and part.get("type") == "tool_result" for part in parts)
+    return not is_result or bool(_text_parts(parts))
+
+
+def text_of(message: Any) -> str:
+    content = message.get("content") if isinstance(message, Mapping) else None
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in _text_parts(content) if part["text"])
+
+
+def last_text(turn: Mapping[str, Any]) -> str:
+    parts = _text_parts(turn.get("content"))
+    return str(parts[-1]["text"]) if parts else text_of(turn)
+
+
+def with_text(turn: Mapping[str, Any], text: str) -> dict[str, Any]:
+    """A copy of the turn, with this in place of its last text."""
+    if not (parts := _text_parts(turn["content"])):
+        return {**turn, "content": text}
+    new = parts[-1] | {"text": text}
+    return {**turn, "content": [new if part is parts[-1] else part for part in turn["content"]]}
 
 
 def _role(message: Any) -> Any:
@@ -76,16 +100,9 @@ def _role(message: Any) -> Any:
     return message.get("role") if isinstance(message, Mapping) else None
 
 
-def _text(message: Any) -> str:
-    content = message.get("content") if isinstance(message, Mapping) else None
-    if isinstance(content, str):
-        return content
-    return "\n".join(part["text"] for part in _text_parts(content))
-
-
 def _own_words(message: Any) -> str:
     """An application may keep the messages that it sent as its history."""
-    return without_evidence(_text(message))
+    return without_evidence(text_of(message))
 
 
 def _text_parts(content: Any) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from folkways.errors import InputError, require_at_least
 from folkways.grounding.answers import answer
 from folkways.grounding.conversation import Conversation
 from folkways.grounding.grounder import EMPTY, Grounder
-from folkways.grounding.prompts import story_question, without_evidence
+from folkways.grounding.prompts import story_question, template, without_evidence
 from folkways.grounding.question import Question
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Answer, Trace
@@ -129,13 +129,18 @@ class Pipeline:
         cite: bool = True,
         context: int | None = None,
         caller: Caller | None = None,
+        first_number: int = 1,
     ) -> Trace:
-        """Ground the last user turn: send the result's `.messages`, and show its `.citations`."""
+        """Ground the last user turn: send the result's `.messages`, and show its `.citations`.
+
+        The prompt numbers its notes from `first_number`.
+        """
         conversation = Conversation(messages)
         if context is not None:
             context -= estimate_tokens(conversation.text) - estimate_tokens(conversation.last_turn)
         grounder = self._grounder(strategy, caller, context=context)
-        (trace,) = _traces(grounder, [self._asked_in(conversation, culture, cite=cite)])
+        asked = self._asked_in(conversation, culture, cite=cite, first_number=first_number)
+        (trace,) = _traces(grounder, [asked])
         return trace
 
     def ask(
@@ -244,11 +249,16 @@ class Pipeline:
         )
 
     def _asked_in(
-        self, conversation: Conversation, culture: Culture | str | None = None, *, cite: bool = True
+        self,
+        conversation: Conversation,
+        culture: Culture | str | None = None,
+        *,
+        cite: bool = True,
+        first_number: int = 1,
     ) -> Asked:
         if not conversation.last_turn.strip():
             return None, conversation
-        question = conversation.question(self._given(culture))
+        question = replace(conversation.question(self._given(culture)), first_number=first_number)
         return question if cite else replace(question, prompt=conversation.last_turn), conversation
 
     def _given(self, culture: Culture | str | None) -> tuple[Culture, ...]:
@@ -273,7 +283,8 @@ def _put_back(
     trace: Trace, question: Question, conversation: Conversation, grounder: Grounder
 ) -> Trace:
     def rewrite(text: str) -> str:
-        text = without_evidence(text) if trace.evidence else text
+        if trace.evidence:  # an empty last part asks for the evidence apart from the user's words
+            text = without_evidence(text) or template("apart", "prompt")
         own_prompt = None if question.prompt is None else text
         return grounder.prompt(replace(question, text=text, prompt=own_prompt), trace)
 

@@ -42,11 +42,11 @@ def reasoning(prompt: str, *, story: bool) -> str:
     return fill(template("cot", "story" if story else "prompt"), prompt=prompt)
 
 
-def listing(evidence: Sequence[Document], layout: str, *, cited: bool) -> str:
+def listing(evidence: Sequence[Document], layout: str, *, cited: bool, first: int = 1) -> str:
     item = template(layout, "cited_item" if cited else "item")
     return "\n".join(
         fill(item, number=number, text=_quoted(document))
-        for number, document in enumerate(evidence, 1)
+        for number, document in enumerate(evidence, first)
     )
 
 
@@ -67,7 +67,9 @@ def grounded(question: Question, evidence: Sequence[Document], *, layout: str, c
         prompt=prompt,
         before=prompt[:slot].rstrip(),
         after=prompt[slot:].lstrip(),
-        evidence=listing(evidence, layout, cited=question.form == "open"),
+        evidence=listing(
+            evidence, layout, cited=question.form == "open", first=question.first_number
+        ),
         culture=culture or template("wording", "no_culture"),
     )
 

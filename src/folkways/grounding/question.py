@@ -35,6 +35,8 @@ class Question:
     """Whether it asks for a story."""
     earlier: tuple[Turn, ...] = ()
     """The turns of a conversation that came before it, the newest first."""
+    first_number: int = 1
+    """That of its first piece of evidence. Earlier turns may have taken some."""
 
     @classmethod
     def parse(cls, message: str, cultures: tuple[Culture, ...] = ()) -> "Question":

@@ -189,8 +189,13 @@ class KnowledgeBase:
             pending = self._vectors.pending(names, sorted(codes))
         self._vectors.embed(list(pending), on_progress)
 
-    def check_embedder(self) -> None:
-        """Raise the embedder's error, if the last searches had to go by words."""
+    def check_embedder(self, *, afresh: bool = False) -> None:
+        """Raise the embedder's error, if the last searches had to go by words.
+
+        With `afresh` it is tried now, and the outcome holds for the searches to come.
+        """
+        if afresh:
+            self._vectors.try_out()
         self._vectors.check()
 
     def index_if_small(self, *, on_progress: OnProgress | None = None) -> int:

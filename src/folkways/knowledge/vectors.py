@@ -69,7 +69,11 @@ class Vectors:
 
     def try_out(self) -> None:
         """Raise the embedder's error, unless it works now."""
-        self._embed_new_query(self.name, "a trial")
+        try:
+            self._embed_new_query(self.name, "a trial")
+        except FolkwaysError as error:
+            self._rest_after(error)
+            raise
         self._retry_at = 0.0
 
     def check(self) -> None:
@@ -144,10 +148,12 @@ class Vectors:
         try:
             return embed(name)
         except FolkwaysError as error:
-            self._retry_at = time.monotonic() + SECONDS_BEFORE_RETRY
-            self._failure = str(error)
+            self._rest_after(error)
             self.warn_of_words(str(error))
             return None
+
+    def _rest_after(self, error: FolkwaysError) -> None:
+        self._retry_at, self._failure = time.monotonic() + SECONDS_BEFORE_RETRY, str(error)
 
     def _batches(self, ids: Sequence[int]) -> Iterator[dict[int, list[str]]]:
         """Each text and its cues by ID, unless another process has embedded or removed it."""

@@ -1,12 +1,16 @@
 """`/api`: the library's own results, as JSON."""
 
+import json
+import time
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from folkways.cultures import Culture
+from folkways.errors import InputError
 from folkways.evaluation.analysis import Analysis, analyse
 from folkways.evaluation.records import Run
 from folkways.evaluation.reports.formats import as_json
@@ -18,6 +22,8 @@ from folkways.knowledge.documents import Hit
 from folkways.knowledge.policy import Objection
 from folkways.models.replies import well_formed
 from folkways.server.failures import or_not_found
+from folkways.server.proxy.parsing import parse
+from folkways.server.report import report_of
 from folkways.server.service import MOST_DOCUMENTS, Service
 from folkways.workspace import Workspace
 
@@ -32,6 +38,22 @@ class Asking(BaseModel):
     strategy: str | None = Field(None, description="Default: the server's.")
     model: str | None = Field(None, description="One of /v1/models. Default: the first.")
     cache: bool = Field(False, description="Use the workspace's reply cache, and add to it.")
+
+
+class Grounding(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    messages: list[dict[str, Any]] = Field(min_length=1, description="In any of the three APIs.")
+    culture: str | None = Field(None, description="Default: the conversation's.")
+    strategy: str | None = Field(None, description="Default: the server's.")
+    cite: bool = Field(True, description="Whether the prompt asks for citation marks.")
+    context: int | None = Field(None, ge=1, description="The most tokens in the whole prompt.")
+    model: str | None = Field(None, description="For a strategy that calls one of /v1/models.")
+
+
+# A conversation can be large, so it is read as the proxy reads one, and not by FastAPI.
+_CONTENT = {"application/json": {"schema": Grounding.model_json_schema()}}
+GROUNDING = {"requestBody": {"required": True, "content": _CONTENT}}
 
 
 class Problem(BaseModel):
@@ -114,6 +136,14 @@ def router(service: Service) -> APIRouter:
             language=language,
         )
 
+    @routes.post("/ground", openapi_extra=GROUNDING)
+    async def ground(request: Request) -> Response:
+        """The `messages` with evidence in the last user turn, and its `citations`."""
+        content, began = await request.body(), time.perf_counter()
+        report = await service.in_turn(lambda: _grounded(service, parse(content)))
+        service.metrics.count_grounding("ground", report, time.perf_counter() - began)
+        return Response(json.dumps(report), media_type="application/json")
+
     @routes.post("/ask")
     async def ask(asking: Asking) -> Answer:
         """An answer with its citations, and a trace of what was retrieved and dropped."""
@@ -155,6 +185,27 @@ def router(service: Service) -> APIRouter:
         return Response(report, media_type="application/json")
 
     return routes
+
+
+def _grounded(service: Service, body: dict[str, Any]) -> dict[str, Any]:
+    try:
+        asked = Grounding.model_validate(body)
+    except ValidationError as invalid:
+        raise RequestValidationError(invalid.errors()) from None
+    strategy = service.strategy(asked.strategy)
+    if strategy.web_native:
+        raise InputError(f"{strategy.label} has the model search as it answers. Use the proxy.")
+    model = service.model(asked.model) if strategy.calls_model or asked.model else None
+    trace = service.ws.ground(
+        asked.messages,
+        strategy=strategy,
+        culture=asked.culture or None,
+        cite=asked.cite,
+        context=asked.context,
+        caller=service.caller(model, cache=False) if model else None,
+    )
+    report = report_of(trace, trace.citations, service.impairment(strategy))
+    return {"messages": trace.messages, **report}
 
 
 def analysis_of(ws: Workspace, run_id: str) -> Analysis:

@@ -3,20 +3,26 @@
 import socket
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from folkways import __version__
 from folkways.errors import FolkwaysError, InputError
 from folkways.server import api, pages, proxy, rating
-from folkways.server.guards import HEALTH, Access, Guards
-from folkways.server.rendering import STATIC, error_response
+from folkways.server.failures import Failure
+from folkways.server.guards import HEALTH, METRICS, Access, Guards
+from folkways.server.health import Health
+from folkways.server.rendering import STATIC, error_response, is_for_a_browser
 from folkways.server.service import Service
 
 GRACE_SECONDS = 10  # for the answers in flight, when the server is told to stop
 IDLE_SECONDS = 75  # longer than clients keep a connection, so that it never closes under one
+READABLE = ["x-folkways-grounded", "x-request-id", "request-id", "retry-after", "x-should-retry"]
 
 
 def create_app(service: Service, access: Access | None = None) -> FastAPI:
@@ -26,14 +32,40 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
         docs_url=None,  # FastAPI's own viewers load their scripts from a CDN
         redoc_url=None,
     )
-    app.add_middleware(Guards, access=access or Access())
-    for kind in (HTTPException, RequestValidationError, FolkwaysError, Exception):
+    access = access or Access()
+    app.add_middleware(Guards, access=access, metrics=service.metrics)
+    if access.origins:  # outside the guards: a preflight has no key, and a refusal must be readable
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=access.origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=READABLE,
+        )
+    for kind in (RequestValidationError, FolkwaysError, Exception):
         app.add_exception_handler(kind, error_response)
+    app.state.health = health = Health(service)
 
-    @app.get(HEALTH)
-    async def health() -> dict[str, str]:
-        """Says that the server is up. It needs no key."""
-        return {"status": "ok"}
+    @app.exception_handler(HTTPException)
+    def refused(request: Request, error: HTTPException) -> Response:
+        is_unserved = error.status_code in (404, 405) and not isinstance(error, Failure)
+        if is_unserved and not is_for_a_browser(request):
+            message = f"{request.method} {request.url.path} is not served. {proxy.SERVED}"
+            error = Failure(error.status_code, message, headers=error.headers)
+        return error_response(request, error)
+
+    @app.get(HEALTH, responses={503: {"description": "`failing` names what does not work."}})
+    def healthz() -> JSONResponse:
+        """Says whether the server can do its job. It needs no key."""
+        if failing := health.failing():
+            return JSONResponse({"status": "failing", "failing": failing}, 503)
+        return JSONResponse({"status": "ok"})
+
+    @app.get(METRICS, response_class=Response)
+    async def metrics() -> Response:
+        """Counts and times, in Prometheus's format."""
+        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     app.include_router(proxy.router(service))
     app.include_router(api.router(service))

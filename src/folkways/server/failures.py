@@ -1,4 +1,4 @@
-"""Errors over HTTP, all in the shape that OpenAI's clients read."""
+"""Errors over HTTP, in the shapes that OpenAI's and Anthropic's clients read."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -7,8 +7,19 @@ from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 
 from folkways.errors import FolkwaysError, InputError, ModelError, SearchError
+
+ANTHROPIC_KINDS = {
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    504: "timeout_error",
+    529: "overloaded_error",
+}
 
 
 class Failure(HTTPException):
@@ -43,6 +54,18 @@ class Failure(HTTPException):
     def body(self) -> dict[str, Any]:
         kind = "invalid_request_error" if self.status_code < 500 else "server_error"
         return {"error": {"message": self.detail, "type": kind, "param": None, "code": self.code}}
+
+    @property
+    def anthropic_body(self) -> dict[str, Any]:
+        usual = "invalid_request_error" if self.status_code < 500 else "api_error"
+        error = {"type": ANTHROPIC_KINDS.get(self.status_code, usual), "message": self.detail}
+        return {"type": "error", "error": error, "request_id": None}
+
+
+def speaks_anthropic(request: Request) -> bool:
+    return "anthropic-version" in request.headers or request.scope["path"].startswith(
+        "/v1/messages"
+    )
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from hmac import compare_digest
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 import anyio
 from starlette.datastructures import Headers, MutableHeaders
@@ -16,11 +17,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from folkways.errors import InputError
 from folkways.server.failures import Failure
-from folkways.server.rendering import RATERS, bare_error
+from folkways.server.metrics import Metrics
+from folkways.server.rendering import FOR_PROGRAMS, RATERS, bare_error
 
 KEY_VARIABLE = "FOLKWAYS_ACCESS_KEY"
 HEALTH = "/healthz"
-PROXY = "/v1/"
+METRICS = "/metrics"
+CONVERSING = ("/v1/", "/api/ground")
+COUNTED_APART = ("/v1/chat/completions", "/v1/responses", "/v1/messages", "/api/ground")
 MEGABYTE = 1_000_000
 UPLOAD_SECONDS = 60
 AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
@@ -42,6 +46,8 @@ class Access:
     key: str | None = field(default=None, repr=False)
     names: tuple[str, ...] = ()
     """Further host names that lead here, such as a tunnel's."""
+    origins: tuple[str, ...] = ()
+    """The sites whose pages may call the proxy and the JSON API."""
     max_body: int = 20 * MEGABYTE
     max_requests: int = 128
 
@@ -49,6 +55,7 @@ class Access:
         for name in self.names:
             if not _hostname(name):
                 raise InputError(f"{name!r} is not a host name. One looks like lab.example.org.")
+        object.__setattr__(self, "origins", tuple(map(_origin, self.origins)))
         exposed = [name for name in (self.host, *self.names) if not _is_loopback(name)]
         if exposed and not self.key:
             raise InputError(
@@ -72,8 +79,9 @@ class Access:
 class Guards:
     """ASGI middleware. It also cancels the work of a client that leaves."""
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics) -> None:
         self._app = app
+        self._metrics = metrics
         self._access = access
         self._in_flight = 0
 
@@ -81,44 +89,63 @@ class Guards:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        request, send = Request(scope, receive), partial(_send_safely, send)
+        request = Request(scope, receive)
+        send = partial(self._send, request, send)
         try:
             self._check_host(request.headers)
-            self._check_origin(request.headers)
+            self._check_origin(request)
             if scope["path"] == HEALTH:
                 await self._app(scope, receive, send)
                 return
             if not scope["path"].startswith(RATERS):  # a rater's link is its own key
                 self._check_key(request.headers)
+            if scope["path"] == METRICS:  # most wanted when the server is at its limit
+                await self._app(scope, receive, send)
+                return
             # Only a conversation can hold images. Any other request is a question or a form.
             limit = self._access.max_body
-            is_proxied = scope["path"].startswith(PROXY)
-            await self._admit(request, send, limit if is_proxied else min(MEGABYTE, limit))
+            converses = scope["path"].startswith(CONVERSING)
+            await self._admit(request, send, limit if converses else min(MEGABYTE, limit))
         except Failure as failure:
             await bare_error(request, failure)(scope, receive, send)
         except ClientDisconnect:
             pass
+
+    async def _send(self, request: Request, send: Send, message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in SAFE_HEADERS.items():
+                headers.setdefault(name, value)
+            if (id_ := request.headers.get("x-request-id", "")) and id_.isprintable():
+                headers.setdefault("x-request-id", id_)
+            if (path := request.scope["path"]) not in (HEALTH, METRICS):
+                self._metrics.count_request(_route(path), message["status"])
+        await send(message)
 
     def _check_host(self, headers: Headers) -> None:
         if not self._access.answers_to(_hostname(host := headers.get("host", ""))):
             advice = "If that name is yours, start the server with --allow-host."
             raise Failure(403, f"This server does not answer to {host!r}. {advice}")
 
-    def _check_origin(self, headers: Headers) -> None:
+    def _check_origin(self, request: Request) -> None:
         """Without this, any site open in a browser could spend the operator's credit."""
-        if (origin := headers.get("origin")) is None:
+        if (origin := request.headers.get("origin")) is None:
+            return
+        if origin in self._access.origins and request.scope["path"].startswith(FOR_PROGRAMS):
             return
         authority = origin.lower().partition("://")[2]
-        own = (headers["host"].lower(), *(name.lower() for name in self._access.names))
+        own = (request.headers["host"].lower(), *(name.lower() for name in self._access.names))
         if authority not in own:
-            raise Failure(403, f"Pages from {origin!r} may not call this server.")
+            advice = "--allow-origin opens /v1 and /api to a site of yours."
+            raise Failure(403, f"Pages from {origin!r} may not call this server. {advice}")
 
     def _check_key(self, headers: Headers) -> None:
         key = self._access.key
-        if key and not compare_digest(_presented_key(headers), key.encode()):
+        presented = _authorization(headers), headers.get("x-api-key", "").encode()
+        if key and not any(compare_digest(one, key.encode()) for one in presented):
             raise Failure(
                 401,
-                "The access key is missing or wrong. Send it as the API key (a bearer token), "
+                "The access key is missing or wrong. Send it as the API key, "
                 "or in a browser give it as the password, with any user name.",
                 code="invalid_api_key",
                 headers={"WWW-Authenticate": 'Basic realm="Folkways"'},
@@ -173,15 +200,27 @@ async def _read_body(request: Request, limit: int) -> bytes:
     raise Failure(408, f"The request did not arrive within {UPLOAD_SECONDS} seconds.")
 
 
-async def _send_safely(send: Send, message: Message) -> None:
-    if message["type"] == "http.response.start":
-        headers = MutableHeaders(scope=message)
-        for name, value in SAFE_HEADERS.items():
-            headers.setdefault(name, value)
-    await send(message)
+def _route(path: str) -> str:
+    """A label for the metrics. A path itself may hold a user's words, or a rater's link."""
+    rest = (f"{prefix}*" for prefix in FOR_PROGRAMS if path.startswith(prefix))
+    return path if path in COUNTED_APART else next(rest, "pages")
 
 
-def _presented_key(headers: Headers) -> bytes:
+def _origin(address: str) -> str:
+    """A site's address as a browser sends it."""
+    with suppress(ValueError):
+        parts = urlsplit(address.strip().lower())
+        usual = {"http": 80, "https": 443}.get(parts.scheme)
+        site = parts.netloc.encode("idna").decode().removesuffix(f":{usual}")
+        if parts.scheme and _hostname(site) and parts.path in ("", "/") and not parts.query:
+            return f"{parts.scheme}://{site}"
+    raise InputError(
+        f"{address!r} is not an origin. Name one site, with no path or wildcard, as in "
+        "https://app.example.org or http://localhost:5173."
+    )
+
+
+def _authorization(headers: Headers) -> bytes:
     scheme, _, credentials = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):

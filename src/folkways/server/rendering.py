@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from folkways.cultures.languages import language_name
 from folkways.grounding.web.engine import is_web_address
 from folkways.models.replies import well_formed
-from folkways.server.failures import Failure
+from folkways.server.failures import Failure, speaks_anthropic
 
 STATIC = Path(__file__).parent / "static"
 RATERS = "/rate/"
@@ -51,19 +51,19 @@ def render(template: str, *, status: int = 200, **context: Any) -> HTMLResponse:
 def error_response(request: Request, error: Exception) -> Response:
     """A page for a browser, and JSON for a program. A rater is shown no way to other pages."""
     failure = Failure.of(error)
-    if _is_for_a_browser(request) and not request.scope["path"].startswith(RATERS):
+    if is_for_a_browser(request) and not request.scope["path"].startswith(RATERS):
         return render("error.html", status=failure.status_code, problem=failure.detail)
     return bare_error(request, failure)
 
 
 def bare_error(request: Request, failure: Failure) -> Response:
     """An error that needs no stylesheet, for a client that may not be let in to fetch one."""
-    if _is_for_a_browser(request):
+    if is_for_a_browser(request):
         return PlainTextResponse(well_formed(failure.detail), failure.status_code, failure.headers)
-    body = json.dumps(failure.body)
+    body = json.dumps(failure.anthropic_body if speaks_anthropic(request) else failure.body)
     return Response(body, failure.status_code, failure.headers, "application/json")
 
 
-def _is_for_a_browser(request: Request) -> bool:
+def is_for_a_browser(request: Request) -> bool:
     wants_html = "text/html" in request.headers.get("accept", "")
     return wants_html and not request.scope["path"].startswith(FOR_PROGRAMS)

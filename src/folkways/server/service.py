@@ -1,6 +1,5 @@
 """What the operator has put on offer, and so all that a request can choose from."""
 
-import logging
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -19,13 +18,14 @@ from folkways.models.chat import ChatModel
 from folkways.models.connection import Server
 from folkways.models.server import ServerEmbedder
 from folkways.server.failures import Failure
+from folkways.server.memory import Memory
+from folkways.server.metrics import Metrics
 from folkways.workspace import Workspace
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 MOST_DOCUMENTS = 100
+GROUNDED_AT_ONCE = 12  # each thread keeps a database connection, and so costs memory
 NO_MODEL = (
     "This server has no model. Start it with `folkways serve --model provider:name`, "
     "or set `model` in folkways.toml."
@@ -49,7 +49,10 @@ class Service:
         self.ws = ws
         self.models = {name: ws.providers.chat(name, base_url) for name in names}
         self.default_strategy = Strategy.parse(strategy)
+        self.memory = Memory.of(ws)
+        self.metrics = Metrics(ws.cultures)
         self._base_url = base_url
+        self._threads = anyio.CapacityLimiter(GROUNDED_AT_ONCE)
 
     def model(self, name: str | None) -> ChatModel:
         """The served model of this name, with or without its provider."""
@@ -98,19 +101,18 @@ class Service:
             )
         )
 
-    def warm_up(self) -> None:
-        """Load what the first request would wait for, and say what will make requests fail."""
+    async def in_turn(self, grounding: Callable[[], T]) -> T:
+        """Run it in one of the few threads that ground."""
+        return await anyio.to_thread.run_sync(grounding, limiter=self._threads)
+
+    def impairment(self, strategy: Strategy) -> str | None:
+        """Why a request that was just grounded got less than it should have, if it did."""
         try:
-            if self.ws.kb.bundle.guides or self.ws.kb.count():
-                offline = Strategy.parse("auto:thin=0")
-                question = {"role": "user", "content": "What is eaten at a wedding in Egypt?"}
-                self.ws.ground([question], strategy=offline)
-                self.ws.kb.local_terms("", "en")
-            for model in self.models.values():
-                if server := self.server(model):
-                    server.key(model.name)
+            if strategy.retrieves:
+                self.ws.kb.check_embedder()
         except FolkwaysError as error:
-            log.warning("%s", error)
+            return f"The search went by words alone. {error}"
+        return None
 
     @contextmanager
     def embedding_guides(self) -> Iterator[None]:

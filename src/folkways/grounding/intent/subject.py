@@ -28,7 +28,8 @@ def subject(text: str, earlier: Sequence[Turn], follows: Follows) -> Weighted:
     """`earlier` has the newest turn first."""
     asked, background = _story(text, follows)
     before = [turn.text for turn in earlier if turn.role == "user"][:MOST_TURNS]
-    reply = earlier[0].text if earlier and earlier[0].role == "assistant" else ""
+    latest = next((turn for turn in earlier if turn.role in ("user", "assistant")), None)
+    reply = latest.text if latest and latest.role == "assistant" else ""
     leans = _between(STANDS_ALONE, LEANS_WHOLLY, follows(asked)) if before or reply else 0
     # The fewer words a follow-up has, the less they count, and the more does what was offered.
     terse = 1 - _between(1, ENOUGH_WORDS, len(list(words(asked))) if _is_telling(asked) else 0)

@@ -1,4 +1,4 @@
-"""Passing a completion to an OpenAI-compatible server, and its reply back as it came."""
+"""Passing a request to the same route of the model's server, and its reply back as it came."""
 
 import json
 import re
@@ -7,14 +7,24 @@ from contextlib import aclosing, suppress
 from typing import Any
 
 import httpx2
+from starlette.requests import Request
 
 from folkways import __version__
 from folkways.errors import ModelError
 from folkways.models.connection import CONNECT_SECONDS, Server
-from folkways.server.completions import DONE, Client, Completion, Json
 from folkways.server.failures import Failure
+from folkways.server.proxy.apis import CHAT, MESSAGES, Json, objects
+from folkways.server.proxy.client import Client
 
-PASSED_BACK = ("retry-after", "x-request-id", "x-should-retry", "x-ratelimit-", "openai-")
+PASSED_ON = (
+    *("anthropic-version", "anthropic-beta", "openai-beta"),  # they choose the API's dialect
+    *("traceparent", "tracestate", "b3", "x-b3-", "x-amzn-trace-id", "x-cloud-trace-context"),
+    *("x-request-id", "x-client-request-id", "x-correlation-id", "request-id"),
+)
+PASSED_BACK = (
+    *("retry-after", "x-should-retry", "x-ratelimit-", "anthropic-ratelimit-", "openai-"),
+    *("x-request-id", "request-id", "traceresponse"),
+)
 END_OF_EVENT = re.compile(rb"\r\n\r\n|\n\r?\n|\r\r")
 DATA = re.compile(rb"(?:\A|(?<=[\r\n]))data: ?([^\r\n]*)")
 
@@ -28,47 +38,59 @@ def connect() -> httpx2.AsyncClient:
 
 
 async def relay(
-    http: httpx2.AsyncClient, server: Server, completion: Completion, client: Client
+    http: httpx2.AsyncClient, server: Server, request: Request, content: bytes, client: Client
 ) -> None:
-    """One attempt, with none of the client's headers: retrying is the client's own business."""
-    model = completion.caller.model.name
+    """One attempt, with the server's own key: retrying is the client's business."""
     try:
-        key = server.key(model)
+        key = server.key(server.address)
     except ModelError as error:
         raise Failure(503, str(error), code="no_upstream_key") from error
     base = httpx2.URL(server.base_url)
-    url = base.copy_with(path=f"{base.path.rstrip('/')}/chat/completions")
-    headers = {**server.headers, **({"Authorization": f"Bearer {key}"} if key else {})}
+    url = base.copy_with(
+        path=base.path.rstrip("/") + request.scope["path"].removeprefix("/v1"),
+        params=httpx2.QueryParams(request.url.query).merge(base.params) or None,
+    )
+    headers = dict(server.headers) | _among(request.headers, PASSED_ON)
+    if key:  # some servers of Anthropic's API read the one, and some the other
+        headers["authorization"] = f"Bearer {key}"
+        headers |= {"x-api-key": key} if client.api is MESSAGES else {}
     timeout = httpx2.Timeout(server.timeout, connect=min(server.timeout, CONNECT_SECONDS))
     try:
         async with http.stream(
-            "POST", url, content=completion.content, headers=headers, timeout=timeout
+            request.method, url, content=content, headers=headers, timeout=timeout
         ) as reply:
-            client.headers |= {
-                name: value
-                for name, value in reply.headers.items()
-                if name.startswith(PASSED_BACK) and value.isascii()
-            }
+            client.headers |= _among(reply.headers, PASSED_BACK)
             if reply.is_success and "event-stream" in reply.headers.get("content-type", ""):
                 await _pass_stream(reply, client, key)
             else:
-                await _pass_whole(reply, client, key, streams=completion.streams)
+                await _pass_whole(reply, client, key)
     except httpx2.HTTPError as error:
         raise Failure(
             504 if isinstance(error, httpx2.TimeoutException) else 502,
-            f"No complete reply came from {server.address} for {model} "
-            f"({str(error) or type(error).__name__}).",
+            f"No complete reply came from {server.address} ({str(error) or type(error).__name__}).",
         ) from error
 
 
-async def _pass_whole(
-    reply: httpx2.Response, client: Client, key: str | None, *, streams: bool
-) -> None:
-    body = _json_object(await reply.aread())
-    if reply.is_success and _choices(body):
-        await (client.as_stream(body) if streams else client.whole(body))
+def _among(headers: Any, names: tuple[str, ...]) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in headers.items()
+        if name.startswith(names) and value.isascii() and value.isprintable()
+    }
+
+
+async def _pass_whole(reply: httpx2.Response, client: Client, key: str | None) -> None:
+    content = await reply.aread()
+    if reply.is_success and not client.exchange:
+        await client.body(content, reply.status_code)
+    elif not (reply.is_success and client.api.is_reply(body := _json_object(content))):
+        await _pass_error(reply.status_code, _without_key(content, key), client)
+    elif not (client.exchange and client.exchange.streams):
+        await client.whole(body)
+    elif client.api is CHAT:
+        await client.as_stream(body)
     else:
-        await _pass_error(reply.status_code, _without_key(reply.content, key), client)
+        raise Failure(502, "The model's server sent a whole reply where a stream was asked for.")
 
 
 async def _pass_error(status: int, content: bytes, client: Client) -> None:
@@ -80,8 +102,11 @@ async def _pass_error(status: int, content: bytes, client: Client) -> None:
     if not isinstance(error, dict):
         said = error or body.get("message") or content.decode(errors="replace").strip()[:500]
         message = f"The model's server sent no completion, but: {said or 'an empty reply'}"
-        body = Failure(status, message, code="upstream_error").body
-    await client.whole(body, status)
+        body = client.api.error_body(Failure(status, message, code="upstream_error"))
+    elif client.api is MESSAGES:  # llama.cpp's server, for one, fails in OpenAI's shape
+        body = {"type": "error", **body}
+    client.upstream_error = str(status)
+    await client.body(json.dumps(body).encode(), status)
 
 
 async def _pass_stream(reply: httpx2.Response, client: Client, key: str | None) -> None:
@@ -93,15 +118,21 @@ async def _pass_stream(reply: httpx2.Response, client: Client, key: str | None) 
             async for event in events:
                 data = b"\n".join(DATA.findall(event))
                 chunk = _json_object(data)
-                ended = ended or data.strip() == b"[DONE]" or bool(chunk.get("error"))
-                for choice in _choices(chunk):
+                if chunk.get("error") or chunk.get("type") in ("error", "response.failed"):
+                    ended, client.upstream_error = True, "stream"
+                    await client.event(_without_key(event, key))
+                elif data.strip() == b"[DONE]" and (ended or client.api is CHAT):
+                    ended = True
+                    await client.done()
+                else:
+                    ended = ended or client.api.is_last(chunk)
+                    await (client.chunk(chunk, event) if chunk else client.event(event))
+                for choice in objects(chunk.get("choices")):
                     index = str(choice.get("index"))
                     finished[index] = finished.get(index) or bool(choice.get("finish_reason"))
-                event = _without_key(event, key) if chunk.get("error") else event
-                await (client.chunk(chunk, event) if chunk else client.event(event))
         if not ended and finished and all(finished.values()):
             ended = True
-            await client.event(DONE)
+            await client.done()
     if not ended:
         raise Failure(502, "The model's reply broke off before its end.", code="stream_broken")
     await client.end()
@@ -126,11 +157,6 @@ def _json_object(content: bytes) -> Json:
     if isinstance(value, list) and value:  # Gemini wraps its errors in an array
         value = value[0]
     return value if isinstance(value, dict) else {}
-
-
-def _choices(body: Json) -> list[Json]:
-    choices = body.get("choices")
-    return [c for c in choices if isinstance(c, dict)] if isinstance(choices, list) else []
 
 
 def _without_key(content: bytes, key: str | None) -> bytes:

@@ -13,8 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from folkways.errors import CallError, InputError
 from folkways.grounding.answers import answer
 from folkways.models.chat import OnText, Reply
-from folkways.server.completions import DONE, Client, Completion, Json
 from folkways.server.failures import Failure
+from folkways.server.proxy.apis import Json
+from folkways.server.proxy.client import Client
+from folkways.server.proxy.exchange import Exchange
+from folkways.server.report import report_of
 from folkways.server.service import stop_if_left, with_a_model
 
 
@@ -65,15 +68,15 @@ class ChatFields(BaseModel):
         }
 
 
-async def compose(completion: Completion, client: Client) -> None:
-    settings = ChatFields.of(completion.body)
+async def compose(exchange: Exchange, body: Json, client: Client) -> None:
+    settings = ChatFields.of(body)
     if ignored := settings.model_extra:
-        client.report["notes"].append(f"These fields had no effect: {', '.join(ignored)}.")
+        exchange.report["notes"].append(f"These fields had no effect: {', '.join(ignored)}.")
     heading = {
         "id": f"chatcmpl-{secrets.token_hex(12)}",
-        "object": "chat.completion.chunk" if completion.streams else "chat.completion",
+        "object": "chat.completion.chunk" if exchange.streams else "chat.completion",
         "created": int(time.time()),
-        "model": completion.caller.model.bare_name,
+        "model": exchange.caller.model.bare_name,
     }
 
     async def say(text: str, finish: str | None = None) -> None:
@@ -83,12 +86,12 @@ async def compose(completion: Completion, client: Client) -> None:
 
     def on_text(text: str) -> None:
         stop_if_left(text)
-        if text and completion.streams:
+        if text and exchange.streams:
             anyio.from_thread.run(say, text)
 
-    request = settings.for_request(cache=completion.cache)
-    reply = await with_a_model(lambda: _call(completion, request, client, on_text))
-    if not completion.streams:
+    request = settings.for_request(cache=exchange.cache)
+    reply = await with_a_model(lambda: _call(exchange, request, on_text))
+    if not exchange.streams:
         message = {"role": "assistant", "content": reply.text}
         choice = {"index": 0, "message": message, "finish_reason": reply.finish}
         await client.whole(heading | {"choices": [choice], "usage": _usage(reply)})
@@ -96,15 +99,17 @@ async def compose(completion: Completion, client: Client) -> None:
     await say("", reply.finish)
     if (settings.stream_options or {}).get("include_usage"):
         await client.chunk(heading | {"choices": [], "usage": _usage(reply)})
-    await client.event(DONE)
+    await client.done()
     await client.end()
 
 
-def _call(completion: Completion, request: Json, client: Client, on_text: OnText) -> Reply:
-    trace, caller = completion.trace, completion.caller
+def _call(exchange: Exchange, request: Json, on_text: OnText) -> Reply:
+    trace, caller = exchange.trace, exchange.caller
     if trace.web:  # its citations are known only at the end, and have to go out first
         found = answer(trace, trace.request(**request), caller, on_text=None, cites=True)
-        client.report |= completion.report(found.citations) | {"notes": client.report["notes"]}
+        exchange.report |= report_of(trace, found.citations, None) | {
+            "notes": exchange.report["notes"]
+        }
         on_text(found.text)
         used = found.usage
         return Reply(found.text, input_tokens=used.input_tokens, output_tokens=used.output_tokens)
