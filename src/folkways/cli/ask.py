@@ -175,5 +175,7 @@ def _show_trace(trace: "Trace") -> None:
 
 def _origin(document: "Document") -> str:
     cultures = ", ".join(culture.name for culture in document.cultures)
-    parts = [document.kind, cultures, document.source, document.licence, document.address]
+    marks = ["your rule" * (document.trust == "high"), "corrected" * document.corrected]
+    parts = [document.id, document.kind, *marks, cultures, document.source]
+    parts += [document.licence, document.address]
     return " · ".join(filter(None, map(one_line, parts)))

@@ -227,8 +227,14 @@ def show_guide(
     guides = open_workspace(workspace).guides
     guide = guides.load(culture, situations=situation)
     found = {one: why for one, why in guides.objections(guide).items() if why or not unused}
+    ids = {one: guide.document(one).id for one in found}
     if as_json:
-        show_json([vars(one) | {"used": not why, "objections": why} for one, why in found.items()])
+        show_json(
+            [
+                vars(one) | {"id": ids[one], "used": not why, "objections": why}
+                for one, why in found.items()
+            ]
+        )
         return
     by_situation = defaultdict(list)
     for one in found:
@@ -236,7 +242,7 @@ def show_guide(
     for name, statements in by_situation.items():
         show(name or "(no situation)")
         for one in statements:
-            show(f"  - [{_standing(one, found[one])}] {one.text}")
+            show(f"  - [{_standing(one, found[one])}] {one.text} ({ids[one]})")
             for line in [f"Cue: {cue}" for cue in one.cues] if cues else ():
                 show(f"      {line}")
             if cues and one.terms:
@@ -247,8 +253,9 @@ def show_guide(
 
 def _standing(statement: "Statement", objections: Sequence["Objection"]) -> str:
     verdict = _in_words(statement.verdict) + (f": {statement.reason}" if statement.reason else "")
-    screened = [f"held back: it {one.detail}" for one in objections if one.reason == "stereotype"]
-    return "; ".join([", ".join(filter(None, (statement.type, verdict))), *screened])
+    labels = {"stereotype": "held back: it ", "hidden": "hidden", "corrected": "corrected to: "}
+    held = [labels[one.reason] + one.detail for one in objections if one.reason in labels]
+    return "; ".join([", ".join(filter(None, (statement.type, verdict))), *held])
 
 
 @app.command()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from folkways.cli import shared
+from folkways.cli import corrections, shared
 from folkways.cli.limits import with_limits
 from folkways.cli.progress import progress
 from folkways.cli.shared import (
@@ -302,3 +302,8 @@ def remove(
     before = kb.count()
     kb.remove(source)
     show(f"Removed {source}: {before - kb.count():,} documents.")
+
+
+for command in (corrections.hide, corrections.correct, corrections.restore):
+    app.command()(command)
+app.add_typer(corrections.app, name="corrections")

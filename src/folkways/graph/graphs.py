@@ -246,7 +246,8 @@ class Graphs:
         standing = [assertion for assertion in wanted if not objections[assertion.edge]]
         if struck := len(wanted) - len(standing):
             log.info(
-                "Contradicted, rejected or screened assertions, left out of paths: %d.", struck
+                "Contradicted, rejected, screened or corrected assertions, left out of paths: %d.",
+                struck,
             )
         return standing
 

@@ -281,7 +281,8 @@ def _left_alone(trace: Trace, reason: Abstention) -> Trace:
 
 
 def _candidates(retriever: Retriever, query: Query) -> Iterator[Hit]:
-    return checked(retriever.retrieve(query), Hit, retriever)
+    """Corrections hold for the web and for a plug-in's finds too."""
+    return query.kb.overlay.applied(checked(retriever.retrieve(query), Hit, retriever))
 
 
 @contextmanager

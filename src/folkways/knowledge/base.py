@@ -5,6 +5,7 @@ import math
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -20,6 +21,7 @@ from folkways.knowledge.catalogue import Catalogue, SourceSummary
 from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, Hit, Kind
 from folkways.knowledge.index import Collection, Floats, Indexes
 from folkways.knowledge.lexicon import Lexicon
+from folkways.knowledge.overlay import Overlay
 from folkways.knowledge.retrievers import RETRIEVERS, Retrievers, kin, without_names
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import Weighted
@@ -28,6 +30,7 @@ from folkways.progress import OnProgress
 from folkways.store import Database
 
 if TYPE_CHECKING:
+    from folkways.knowledge.corrections import Correction, Corrections
     from folkways.knowledge.coverage import Coverage
     from folkways.knowledge.ingestion import Addition
     from folkways.knowledge.sources import Source
@@ -64,7 +67,8 @@ class KnowledgeBase:
         self.bundle = Bundle(self._vectors, wanted=bundled)
         parts = self._catalogue, self._indexes, self.bundle
         self._lexicon = Lexicon(*parts, cultures)
-        self._retrievers = Retrievers(*parts, self._vectors, cultures)
+        self.overlay = Overlay(db, *parts, self._vectors)
+        self._retrievers = Retrievers(*parts, self.overlay, self._vectors, cultures)
 
     @property
     def embedder(self) -> Embedder:
@@ -129,6 +133,25 @@ class KnowledgeBase:
     def remove(self, source: str) -> None:
         """Remove a source, and rewrite the file so that no trace of its text is left."""
         self._catalogue.remove(self.require_source(source))
+
+    def hide(self, id: str) -> "Correction":
+        """Keep the document with this `id` out of searches and answers, whatever its source."""
+        return self.corrections.put(id, None)
+
+    def correct(self, id: str, text: str) -> "Correction":
+        """Have the document with this `id` say `text` instead. It keeps its ID."""
+        return self.corrections.put(id, text or "")
+
+    def restore(self, id: str) -> "Correction":
+        """Undo `hide` or `correct`, and give what was undone."""
+        return self.corrections.drop(id)
+
+    @property
+    def corrections(self) -> "Corrections":
+        """What is hidden or corrected: `list()`, `export(file)` and `import_(file)`."""
+        from folkways.knowledge.corrections import Corrections
+
+        return Corrections(self.db, self.overlay)
 
     def require_source(self, source: str) -> str:
         """The name, unless none of your own sources has exactly that one."""
@@ -224,7 +247,7 @@ class KnowledgeBase:
     def documents(
         self, *, kind: str | None = None, source: str | None = None
     ) -> Iterator[Document]:
-        """Your documents, of one kind or source or of all, unscreened.
+        """Your documents, of one kind or source or of all, unscreened and uncorrected.
 
         The bundled guides' come only by name: `bundled`, or the likes of `bundled:japan-en`.
         """
@@ -292,8 +315,8 @@ class KnowledgeBase:
         return self._catalogue.named(names, besides=[BUNDLED, *guides] if guides else []) + guides
 
     def fingerprint(self) -> str:
-        """A hash of every source's documents, whether or not they are embedded."""
-        return self._catalogue.fingerprint() + self.bundle.digest[:8]
+        """A hash of the corrections and of every source's documents, embedded or not."""
+        return self._catalogue.fingerprint() + self.bundle.digest[:8] + self.overlay.digest()
 
     def coverage(
         self, cultures: Sequence[Culture | str] = (), *, taxonomy: str = "paper"
@@ -383,11 +406,17 @@ class KnowledgeBase:
         if not wanted:
             return []
         cultures = self.find_cultures(query) if cultures is None else cultures
-        if retriever == "paper":
-            return self._retrievers.paper(query, wanted, n, cultures=cultures)
-        return self._retrievers.default(
-            texts, wanted, n, cultures=cultures, rerank=retriever == "rerank", varied=varied
+        retrieve = partial(
+            self._retrievers.default, texts, rerank=retriever == "rerank", varied=varied
         )
+        if retriever == "paper":
+            retrieve = partial(self._retrievers.paper, query)
+        depth = n
+        while True:  # what is hidden leaves its place to the next
+            found = retrieve(wanted, depth, cultures=cultures)
+            if len(hits := list(self.overlay.applied(found))) >= n or len(found) < depth:
+                return hits[:n]
+            depth *= WIDENING
 
     def candidates(
         self,

@@ -26,7 +26,7 @@ from folkways.cultures import Culture
 from folkways.embeddings.embedders import CUES_WEIGHT
 from folkways.errors import InputError
 from folkways.files import write_atomically
-from folkways.knowledge.documents import BUNDLED, BUNDLED_LICENCE, Document
+from folkways.knowledge.documents import BUNDLED, BUNDLED_LICENCE, Document, id_prefix
 from folkways.knowledge.index import Bytes, Collection, Floats, Index
 from folkways.knowledge.vectors import Vectors, quantised
 from folkways.knowledge.words import document_terms
@@ -171,11 +171,16 @@ class Bundle:
 
     def fetch(self, ids: Sequence[int]) -> dict[int, Document]:
         """Those of these documents that are the bundle's, without their cues."""
-        places = {id_: divmod(id_, MOST_STATEMENTS) for id_ in ids if id_ < 0}
+        places = {id_: divmod(id_, MOST_STATEMENTS) for id_ in ids}
         return {
             id_: replace(self.guides[-number - 1].documents[row], cues=())
             for id_, (number, row) in places.items()
+            if -len(self.guides) <= number < 0
         }
+
+    def by_id(self, id_: str) -> Document | None:
+        guides = (one for one in self.guides if id_.startswith(f"{id_prefix(one.culture.code)}-"))
+        return next((one for guide in guides for one in guide.documents if one.id == id_), None)
 
     def terms(self) -> dict[str, list[Any]]:
         """The guides' local terms, as `Lexicon` learnt them when they were packed."""

@@ -1,16 +1,21 @@
 """The one kind of evidence: a dataset's row, a guide's statement, a path, a web passage."""
 
+import hashlib
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from folkways.cultures import Culture
 from folkways.errors import InputError
+from folkways.text import storable
 
 Kind = Literal["fact", "custom", "assertion", "path", "stereotype", "web"]
 GRAPH_KINDS = ("assertion", "path")
 STATEMENT_KINDS = ("fact", "custom", "assertion")  # each says one thing, as a path does not
 Trust = Literal["high", "normal", "low"]
 BUNDLED = "bundled"  # as a source, all the guides that ship; one of them is `bundled:japan-en`
+WEB = "web"
 MODEL_WRITTEN = "model-written"
 BUNDLED_LICENCE = f"MIT, {MODEL_WRITTEN}"
 
@@ -37,6 +42,10 @@ class Document:
     """The local terms in it, such as "onsen". A message that uses one is about its culture."""
     trust: Trust = "normal"
     """That of its source, which `kb.add` and `kb.replace` set."""
+    id: str = ""
+    """Made from its text and cultures, so the same in any workspace. A correction keeps it."""
+    corrected: bool = False
+    """Whether `kb correct` has put this text in place of the source's."""
 
     def __post_init__(self) -> None:
         if not all(isinstance(culture, Culture) for culture in self.cultures):
@@ -44,6 +53,9 @@ class Document:
                 f"A document's cultures are Culture objects, not {self.cultures!r:.80}. "
                 "Get them from folkways.find_cultures(name)."
             )
+        if not self.corrected:
+            id_ = document_id(str(self.text), self.cultures, is_web=self.kind == WEB)
+            object.__setattr__(self, "id", id_)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +67,26 @@ class Hit(Document):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "score", float(self.score))  # numpy's cannot be stored as JSON
+
+
+def text_hash(text: str) -> int:
+    digest = hashlib.blake2b(storable(text).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def document_id(text: str, cultures: Sequence[Culture], *, is_web: bool = False) -> str:
+    """Such as `jp-3f9a2c71d04e`. Corrections are stored under it, so it must never change.
+
+    It begins with the country and then the text's hash, by which a document can be looked up.
+    A passage from the web has the cultures of whichever question found it, so they do not count.
+    """
+    codes = [] if is_web else sorted({culture.code for culture in cultures})
+    place = WEB if is_web else id_prefix(codes[0] if codes else "")
+    return f"{place}-{text_hash(text) % 2**64 >> 24:010x}{text_hash(' '.join(codes)) % 256:02x}"
+
+
+def id_prefix(code: str) -> str:
+    return code[:2].lower() if re.match("[A-Z]{2}", code) else "any"
 
 
 def graph_source(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Whether a document may be used. Verdicts, vetoes and the stereotype screen meet here alone."""
+"""Whether a document may be used. Verdicts, vetoes, corrections and the screen meet here alone."""
 
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -24,9 +24,11 @@ class TextScreen(Hashable, Protocol):
 class Objection:
     """A reason to keep a document from a model."""
 
-    reason: Literal["contradicted", "unchecked", "unsound", "rejected", "stereotype"]
+    reason: Literal[
+        "contradicted", "unchecked", "unsound", "rejected", "stereotype", "hidden", "corrected"
+    ]
     detail: str = ""
-    """A checker's verdict, the studies whose raters rejected it, or what the screen found."""
+    """A checker's verdict, the studies that rejected it, the screen's finding, or its new text."""
 
 
 _AGAINST = {
@@ -70,13 +72,11 @@ class Policy:
         A path answers for each of its steps. A stored document has passed its `review` already.
         """
         objections = review.objections if review else []
-        if document.kind == "stereotype":
-            return [*objections, Objection("stereotype", "is a listed stereotype")]
-        screen = self._screen()
-        for text in (document.text, *document.steps):
-            if reason := self._reason(screen, text, tuple(document.cultures)):
-                return [*objections, Objection("stereotype", reason)]
-        return objections
+        if (now := next(self._kb.overlay.applied([document]), None)) is None:
+            objections.append(Objection("hidden"))
+        elif now.text != document.text:
+            objections.append(Objection("corrected", now.text))
+        return objections + list(filter(None, [self._screened_out(document)]))
 
     def objection_to_hit(self, hit: Document, kinds: Sequence[str]) -> Objection | None:
         """The first reason to hold a hit back from a search for these kinds, if there is one.
@@ -85,11 +85,20 @@ class Policy:
         """
         if hit.kind == "stereotype" and hit.kind in kinds:
             return None
-        return next(iter(self.objections(hit)), None)
+        return self._screened_out(hit)
 
     def asks_origin(self, question: str, options: Mapping[str, str]) -> bool:
         """Whether a question asks for someone's origin from a trait. It then gets no evidence."""
         return self._screen().asks_origin(question, options)
+
+    def _screened_out(self, document: Document) -> Objection | None:
+        if document.kind == "stereotype":
+            return Objection("stereotype", "is a listed stereotype")
+        screen = self._screen()
+        for text in (document.text, *document.steps):
+            if reason := self._reason(screen, text, tuple(document.cultures)):
+                return Objection("stereotype", reason)
+        return None
 
     def _screen(self) -> TextScreen:
         fingerprint = self._kb.fingerprint()

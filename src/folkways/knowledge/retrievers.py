@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from heapq import nlargest
 from itertools import chain
 from operator import attrgetter, itemgetter
@@ -17,6 +18,7 @@ from folkways.knowledge.bundle import Bundle, BundledGuide
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import Document, Hit
 from folkways.knowledge.index import EVERYTHING, Codes, Collection, Contents, Index, Indexes
+from folkways.knowledge.overlay import Overlay
 from folkways.knowledge.ranking import KIN_PENALTY, Candidate, by_merit, diversified, merit
 from folkways.knowledge.scoring import EncodedQuery, Match, nearest, relevant
 from folkways.knowledge.vectors import Vectors
@@ -44,12 +46,14 @@ class Retrievers:
         catalogue: Catalogue,
         indexes: Indexes,
         bundle: Bundle,
+        overlay: Overlay,
         vectors: Vectors,
         cultures: Cultures,
     ) -> None:
         self._catalogue = catalogue
         self._indexes = indexes
         self._bundle = bundle
+        self._overlay = overlay
         self._vectors = vectors
         self._cultures = cultures
 
@@ -61,6 +65,7 @@ class Retrievers:
         Of the bundled guides it sees only those of `cultures`, since no other is embedded.
         """
         scope = self._own([]) + (self._bundled(cultures, collections) if cultures else [])
+        scope += self._corrected([])
         query = self._query({text[:LONGEST_QUERY]: 1}, scope, collections)
         indexes = [target.index for target in scope]
         if query.vector is None:
@@ -86,7 +91,9 @@ class Retrievers:
         rerank: bool,
         varied: bool,
     ) -> list[Hit]:
-        scope = self._own(cultures) + self._bundled(cultures, collections)
+        scope = (
+            self._own(cultures) + self._bundled(cultures, collections) + self._corrected(cultures)
+        )
         texts = {text[:LONGEST_QUERY]: weight for text, weight in texts.items()}
         subject = without_names(texts, self._cultures) if cultures else texts
         limit = n + SPARE if varied or rerank else n
@@ -142,9 +149,27 @@ class Retrievers:
             if guide.collection in wanted
         ]
 
+    def _corrected(self, cultures: Sequence[Culture]) -> list[Target]:
+        def are_kin(one: Culture, other: Culture) -> bool:
+            get = self._cultures.get
+            return one.code in ancestors(other, get) or other.code in ancestors(one, get)
+
+        def on(asked: Culture, exact: bool, own: Sequence[Culture]) -> bool:
+            return any(one.code == asked.code if exact else are_kin(one, asked) for one in own)
+
+        if not cultures:
+            index = self._overlay.index(lambda own: True)
+            return [Target(index, asked="", exact=True)] if index else []
+        return [
+            Target(index, one.code, exact)
+            for one in narrowest(cultures)
+            for exact in (True, False)
+            if (index := self._overlay.index(partial(on, one, exact)))
+        ]
+
     def _fetch(self, ids: Sequence[int]) -> dict[int, Document]:
         own = self._catalogue.fetch(ids, self._indexes.contents().cultures)
-        return own | self._bundle.fetch(ids)
+        return own | self._bundle.fetch(ids) | self._overlay.fetch(ids)
 
     def _others(self, texts: Weighted, cultures: Sequence[Culture]) -> str:
         """Another culture's name is part of the subject: "Mexican food", asked of the US."""

@@ -1,6 +1,5 @@
 """Writing a source's documents and their terms."""
 
-import hashlib
 import json
 import sqlite3
 import struct
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from folkways.cultures import Culture
-from folkways.knowledge.documents import Document
+from folkways.knowledge.documents import Document, text_hash
 from folkways.knowledge.words import document_terms
 from folkways.text import storable
 
@@ -57,7 +56,7 @@ class Writer:
             return
         found_by = "" if row["cues"] == row["terms"] == NONE else row["cues"] + row["terms"]
         identity = row["text_hash"], row["cultures"], document.kind, document.language + found_by
-        self._digest += _hash(" ".join(map(str, identity)))
+        self._digest += text_hash(" ".join(map(str, identity)))
         self._licence = self._licence or document.licence
         self._name(document.cultures)
         if old is None:
@@ -97,19 +96,17 @@ class Writer:
         )
 
     def _row(self, document: Document) -> dict[str, Any]:
-        text_hash = _hash(text := storable(document.text))
+        hashed = text_hash(document.text)
         return {
             "collection": self._collection(document),
-            "text_hash": text_hash,
+            "text_hash": hashed,
             "cultures": " ".join(dict.fromkeys(culture.code for culture in document.cultures)),
-            "text": text,
+            "text": storable(document.text),
             "licence": storable(document.licence),
             "address": storable(document.address),
             "topic": storable(document.topic),
             "steps": _json(document.steps),
-            "cues": _json(document.cues)
-            if document.cues
-            else self._added_cues.get(text_hash, NONE),
+            "cues": _json(document.cues) if document.cues else self._added_cues.get(hashed, NONE),
             "terms": _json(document.terms),
         }
 
@@ -160,7 +157,7 @@ def keep_cues(
     connection: sqlite3.Connection, source: str, cues: Mapping[str, Sequence[str]]
 ) -> None:
     """From now on, a document of the source that has one of these texts and no cues gets these."""
-    rows = ((source, _hash(storable(text)), _json(own)) for text, own in cues.items())
+    rows = ((source, text_hash(text), _json(own)) for text, own in cues.items())
     connection.executemany("INSERT OR REPLACE INTO added_cues VALUES (?, ?, ?)", rows)
 
 
@@ -181,7 +178,3 @@ def after_removal(connection: sqlite3.Connection) -> None:
 
 def _json(texts: Sequence[str]) -> str:
     return storable(json.dumps(texts, ensure_ascii=False)) if texts else NONE
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import islice
 from typing import Annotated
 
@@ -33,6 +33,8 @@ HowMany = Annotated[int, Field(ge=1, le=MOST_DOCUMENTS, description="The most re
 class Found:
     """What a model needs of a document. The rest would only fill its context."""
 
+    id: str
+    """What a user gives to `folkways kb hide` or `correct`."""
     text: str
     kind: str
     cultures: list[str]
@@ -43,10 +45,9 @@ class Found:
 
     @classmethod
     def of(cls, document: Document) -> "Found":
-        names = [culture.name for culture in document.cultures]
-        return cls(
-            document.text, document.kind, names, document.source, document.licence, document.address
-        )
+        own = {field.name: getattr(document, field.name) for field in fields(cls)}
+        own["cultures"] = [culture.name for culture in document.cultures]
+        return cls(**own)
 
 
 def tool_server(ws: Workspace) -> MCPServer:
@@ -103,7 +104,7 @@ def _graphs_of(ws: Workspace, culture: Culture, language: str) -> list[str]:
 def _paths_on(ws: Workspace, graphs: list[str], subtopic: str) -> Iterator[Document]:
     """The usable paths that are filed under exactly this subtopic."""
     for name in graphs:
-        for path in ws.kb.documents(kind="path", source=graph_source(name)):
+        for path in ws.kb.overlay.applied(ws.kb.documents(kind="path", source=graph_source(name))):
             if fold(path.topic) == fold(subtopic) and not ws.policy.objections(path):
                 yield path
 

@@ -1,0 +1,111 @@
+"""`folkways kb hide`, `correct`, `restore` and `corrections`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from folkways.cli.shared import JsonOption, WorkspaceOption, note, open_workspace, show, show_json
+from folkways.reports.tables import one_line
+
+if TYPE_CHECKING:
+    from folkways.knowledge.corrections import Correction
+
+app = typer.Typer(help="List, export and import what is hidden or corrected.", no_args_is_help=True)
+
+IdArgument = Annotated[
+    str, typer.Argument(metavar="ID", help="As a search result or a citation gives it.")
+]
+NONE = "Nothing is hidden or corrected."
+
+
+def hide(id_: IdArgument, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """Keep a document out of searches and answers, whatever its source."""
+    _show_one(open_workspace(workspace).kb.hide(id_), as_json)
+
+
+def correct(
+    id_: IdArgument,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What it should say.")],
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Put your own words in place of a document's, whatever its source."""
+    ws = open_workspace(workspace)
+    _show_one(correction := ws.kb.correct(id_, text), as_json)
+    for document in ws.kb.overlay.applied(filter(None, [ws.kb.overlay.original(correction.id)])):
+        for objection in ws.policy.objections(document):
+            note(f"The stereotype screen holds the new text back: it {objection.detail}.")
+
+
+def restore(
+    id_: IdArgument, workspace: WorkspaceOption = None, as_json: JsonOption = False
+) -> None:
+    """Undo `kb hide` or `kb correct`."""
+    undone = open_workspace(workspace).kb.restore(id_)
+    if as_json:
+        show_json(undone)
+    else:
+        show(f"Restored {undone.id}: {one_line(undone.original or undone.source)}")
+
+
+@app.command("list")
+def list_corrections(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+    """List them, the oldest first."""
+    corrections = open_workspace(workspace).kb.corrections.list()
+    if as_json:
+        show_json(corrections)
+        return
+    for correction in corrections:
+        _show_one(correction, as_json=False)
+    if not corrections:
+        note(NONE)
+
+
+@app.command()
+def export(
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="jsonl, csv, tsv or xlsx. Default: print CSV."
+        ),
+    ] = None,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write them out, a row for each."""
+    target = sys.stdout if output is None or output == Path("-") else output
+    open_workspace(workspace).kb.corrections.export(target)
+    if target is output:
+        note(f"Wrote {output}.")
+
+
+@app.command("import")
+def import_(
+    path: Annotated[Path, typer.Argument(metavar="FILE", help="From `kb corrections export`.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Where both correct a document, take the file's.")
+    ] = False,
+    workspace: WorkspaceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Add another workspace's corrections to this one's."""
+    imported = open_workspace(workspace).kb.corrections.import_(path, replace=replace)
+    if as_json:
+        show_json(imported)
+        return
+    hidden = sum(one.text is None for one in imported)
+    show(f"Imported: {hidden:,} hidden, {len(imported) - hidden:,} corrected.")
+    if absent := sum(one.original is None for one in imported):
+        note(f"{absent:,} are of documents that are not here. They will apply if those are added.")
+
+
+def _show_one(correction: "Correction", as_json: bool) -> None:
+    if as_json:
+        show_json(correction)
+        return
+    done = "Hidden" if correction.text is None else "Corrected"
+    show(f"{done}: {correction.id} ({one_line(correction.source)})")
+    show(f"  was: {one_line(correction.original or '(not in this workspace)')}")
+    if correction.text:
+        show(f"  now: {correction.text}")

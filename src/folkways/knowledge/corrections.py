@@ -1,0 +1,142 @@
+"""Hiding and correcting documents, and taking that work from one workspace to another."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from folkways.errors import InputError
+from folkways.files import Row, protect, read_table, write_table
+from folkways.knowledge.documents import WEB
+from folkways.knowledge.overlay import Entry, Overlay
+from folkways.store import Database
+
+ID = re.compile(r"[a-z]{2,3}-[0-9a-f]{12}")
+COLUMNS = ("id", "action", "text", "original", "source")
+LONGEST_TEXT = 2_000  # characters; more would not fit in a prompt's evidence
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correction:
+    id: str
+    text: str | None
+    """What the document now says, or None if it is hidden."""
+    original: str | None
+    """What it said, or None if this workspace has no such document at present."""
+    source: str
+
+    @property
+    def action(self) -> str:
+        return "hide" if self.text is None else "correct"
+
+
+class Corrections:
+    """The latest word on a document stands: to hide a corrected one drops its correction."""
+
+    def __init__(self, db: Database, overlay: Overlay) -> None:
+        self._db = db
+        self._overlay = overlay
+
+    def put(self, id_: str, text: str | None) -> Correction:
+        id_ = _id(id_)
+        original, earlier = self._overlay.original(id_), self._overlay.entries().get(id_)
+        if found := original or earlier:
+            source = found.source
+        elif id_.startswith(f"{WEB}-"):  # a passage from the web is stored nowhere
+            source = WEB
+        else:
+            raise InputError(f"No document has the ID {id_}. `folkways search` shows IDs.")
+        entry = Entry(None if text is None else _text(text), source)
+        self._write({id_: entry})
+        return self._described(id_, entry)
+
+    def drop(self, id_: str) -> Correction:
+        if (entry := self._overlay.entries().get(id_ := _id(id_))) is None:
+            raise InputError(
+                f"{id_} is neither hidden nor corrected. `folkways kb corrections list` shows "
+                "those that are."
+            )
+        self._write({id_: None})
+        return self._described(id_, entry)
+
+    def export(self, target: Path | str | TextIO, *, format: str | None = None) -> None:
+        """Write them all as jsonl, csv, tsv or xlsx: by default, what the file's suffix says."""
+        if isinstance(target, str | Path):
+            protect(self._db.files, target := Path(target))
+        rows = (vars(one) | {"action": one.action} for one in self.list())
+        widths = {"text": 60, "original": 60}
+        write_table(target, rows, columns=COLUMNS, format=format, widths=widths)
+
+    def import_(self, path: Path | str, *, replace: bool = False) -> list[Correction]:
+        """Add those of an exported file, all or nothing. One may await its document's source.
+
+        Where this workspace has another correction of a document, that needs `replace`.
+        """
+        read: dict[str, Entry] = {}
+        for row in read_table(Path(path).expanduser(), required=["id", "action"]):
+            id_, entry = _entry(row)
+            if read.setdefault(id_, entry).text != entry.text:
+                raise row.error(f"an earlier row says something else of {id_}. Remove one.")
+        with self._db.transaction():
+            own = self._overlay.entries()
+            clashes = [id_ for id_ in read if own.get(id_, read[id_]).text != read[id_].text]
+            if clashes and not replace:
+                raise InputError(
+                    f"This workspace has other corrections of {', '.join(clashes[:10])}. Nothing "
+                    "was imported. Add --replace to take the file's, or remove those rows."
+                )
+            self._write(read)
+        return [self._described(*pair) for pair in read.items()]
+
+    def list(self) -> list[Correction]:
+        """The oldest first."""
+        return [self._described(*pair) for pair in self._overlay.entries().items()]
+
+    def _described(self, id_: str, entry: Entry) -> Correction:
+        original = self._overlay.original(id_)
+        return Correction(id=id_, original=original.text if original else None, **entry._asdict())
+
+    def _write(self, entries: Mapping[str, Entry | None]) -> None:
+        with self._db.transaction() as connection:
+            for id_, entry in entries.items():
+                connection.execute("DELETE FROM corrections WHERE id = ?", [id_])
+                if entry:
+                    connection.execute("INSERT INTO corrections VALUES (?, ?, ?)", [id_, *entry])
+            connection.execute("UPDATE knowledge_state SET corrections = corrections + 1")
+
+
+def _entry(row: Row) -> tuple[str, Entry]:
+    action, text = row.text("action", "").lower(), row.text("text", "")
+    try:
+        if action not in ("hide", "correct"):
+            raise InputError(f"'action' is hide or correct, not {action!r:.40}.")
+        if action == "hide" and text:
+            raise InputError("it has a text but says hide. Make it correct, or clear the text.")
+        entry = Entry(_text(text) if action == "correct" else None, _tidy(row.text("source", "")))
+        return _id(row.text("id", "")), entry
+    except InputError as error:
+        raise row.error(str(error)) from None
+
+
+def _id(typed: str) -> str:
+    if not ID.fullmatch(id_ := _tidy(str(typed)).lower()):
+        raise InputError(
+            f"{typed!r:.60} is not a document's ID. One looks like jp-3f9a2c71d04e, and comes "
+            "with each search result and citation."
+        )
+    return id_
+
+
+def _text(typed: str) -> str:
+    if not any(map(str.isalnum, text := _tidy(typed))):
+        raise InputError("The corrected text is empty. To leave the document out, hide it.")
+    if len(text) > LONGEST_TEXT:
+        raise InputError(f"Shorten the corrected text to {LONGEST_TEXT:,} characters or fewer.")
+    return text
+
+
+def _tidy(text: str) -> str:
+    from folkways.knowledge.sources.source import tidy  # a search need not import the file readers
+
+    return tidy(text)

@@ -1,0 +1,150 @@
+"""Corrections as a search sees them. They lie over the documents, and change none.
+
+A corrected text is found wherever the original would have been, and by its own words too.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from folkways.cultures import Culture
+from folkways.knowledge.bundle import Bundle
+from folkways.knowledge.catalogue import Catalogue
+from folkways.knowledge.documents import BUNDLED_LICENCE, Document, document_id
+from folkways.knowledge.index import Bytes, Contents, Index, Indexes
+from folkways.knowledge.vectors import Vectors, quantised
+from folkways.knowledge.words import document_terms
+from folkways.store import Database
+
+D = TypeVar("D", bound=Document)
+
+FIRST_ROW = -(2**62)  # below the bundle's IDs
+
+
+class Entry(NamedTuple):
+    text: str | None
+    source: str
+
+
+@dataclass
+class _Rewritten:
+    """The corrected documents by their rows' IDs, and the indexes that were made of them."""
+
+    entries: dict[str, Entry] | None = None
+    contents: Contents | None = None
+    documents: dict[int, Document] = field(default_factory=dict)
+    indexes: dict[tuple[int, ...], Index] = field(default_factory=dict)
+
+
+class Overlay:
+    """Safe to share between threads. It sees another process's corrections at once."""
+
+    def __init__(
+        self, db: Database, catalogue: Catalogue, indexes: Indexes, bundle: Bundle, vectors: Vectors
+    ) -> None:
+        self._db = db
+        self._catalogue = catalogue
+        self._indexes = indexes
+        self._bundle = bundle
+        self._vectors = vectors
+        self._lock = threading.Lock()
+        self._read: tuple[int, dict[str, Entry], str] = -1, {}, ""
+        self._rewritten = _Rewritten()
+        self._embedded: dict[tuple[str, ...], Bytes] = {}
+
+    def entries(self) -> dict[str, Entry]:
+        """By document ID, the oldest first."""
+        ((changes,),) = self._db.query("SELECT corrections FROM knowledge_state")
+        if changes != (read := self._read)[0]:
+            rows = self._db.query("SELECT id, text, source FROM corrections ORDER BY rowid")
+            entries = {id_: Entry(*rest) for id_, *rest in rows}
+            texts = repr(sorted((id_, entry.text) for id_, entry in entries.items()))
+            digest = hashlib.sha256(texts.encode()).hexdigest()[:8] if entries else ""
+            read = self._read = changes, entries, digest
+        return read[1]
+
+    def digest(self) -> str:
+        self.entries()
+        return self._read[2]
+
+    def applied(self, documents: Iterable[D]) -> Iterator[D]:
+        """Without what is hidden, and with each corrected text once, in its original's place."""
+        entries, seen = self.entries(), set[str]()
+        for document in documents:
+            if (entry := entries.get(document.id)) is None:
+                if not (entries and _has_step_among(document, entries)):
+                    yield document
+            elif entry.text is not None and document.id not in seen:
+                seen.add(document.id)
+                yield replace(document, text=entry.text, steps=(), corrected=True)
+
+    def original(self, id_: str) -> Document | None:
+        return self._catalogue.by_id(id_) or self._bundle.by_id(id_)
+
+    def index(self, about: Callable[[Sequence[Culture]], bool]) -> Index | None:
+        """That of the corrected documents whose cultures are wanted, if there are any."""
+        with self._lock:
+            now = self._current()
+            rows = tuple(row for row, one in now.documents.items() if about(one.cultures))
+            if rows and not (rows in now.indexes and now.indexes[rows].complete):
+                now.indexes[rows] = self._index_of({row: now.documents[row] for row in rows})
+            return now.indexes.get(rows)
+
+    def fetch(self, rows: Iterable[int]) -> dict[int, Document]:
+        documents = self._rewritten.documents
+        return {row: replace(documents[row], cues=()) for row in rows if row in documents}
+
+    def _current(self) -> _Rewritten:
+        entries = self.entries()
+        contents = self._indexes.contents() if entries else None
+        if self._rewritten.entries is not entries or self._rewritten.contents is not contents:
+            documents = {
+                FIRST_ROW + int(id_.partition("-")[2], 16): replace(
+                    original, id=id_, text=entry.text, steps=(), corrected=True
+                )
+                for id_, entry in entries.items()
+                if entry.text and (original := self.original(id_) or self._lost(entry.source))
+            }
+            self._rewritten = _Rewritten(entries, contents, dict(sorted(documents.items())))
+        return self._rewritten
+
+    def _lost(self, source: str) -> Document | None:
+        """An upgrade may reword a bundled statement. What a user wrote in its place still holds."""
+        if guide := next((one for one in self._bundle.guides if one.source == source), None):
+            return Document(
+                text="",
+                cultures=(guide.culture,),
+                kind="custom",
+                source=guide.source,
+                licence=BUNDLED_LICENCE,
+            )
+        return None
+
+    def _index_of(self, documents: dict[int, Document]) -> Index:
+        contents = self._indexes.contents()
+        collections = {
+            (one.source, one.kind, one.language): one.id
+            for one in (*contents.collections, *self._bundle.collections)
+        }
+        own = list(documents.values())
+        terms = [document_terms(" ".join([one.text, *one.cues]), one.language) for one in own]
+        filed = [collections.get((one.source, one.kind, one.language), 0) for one in own]
+        index = Index.of_terms(0, 0, terms)
+        index = replace(index, ids=np.array(list(documents)), collections=np.array(filed))
+        if not (contents.state.embedder or self._bundle.guides):
+            return index
+        keys = [(self._vectors.name, one.text, *one.cues) for one in own]
+        if new := [key for key in keys if key not in self._embedded]:
+            if (made := self._vectors.of_documents([key[1:] for key in new])) is None:
+                return index
+            self._embedded |= dict(zip(new, quantised(made), strict=True))
+        return index.with_vectors(np.array([self._embedded[key] for key in keys]))
+
+
+def _has_step_among(path: Document, entries: dict[str, Entry]) -> bool:
+    """A path tells its assertions in words of its own, so a wrong one cannot be put right there."""
+    return any(document_id(step, path.cultures) in entries for step in path.steps)

@@ -1,0 +1,9 @@
+-- What users have hidden or corrected. It is kept apart from the documents, which come and go.
+
+CREATE TABLE corrections (
+    id TEXT PRIMARY KEY,  -- the document's, which its text and its cultures decide
+    text TEXT,  -- NULL where it is hidden
+    source TEXT NOT NULL  -- where the document was found
+);
+
+ALTER TABLE knowledge_state ADD COLUMN corrections INTEGER NOT NULL DEFAULT 0;  -- counts changes
