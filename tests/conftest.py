@@ -15,6 +15,8 @@ from folkways.resources import resource
 
 OUTSIDE_SETTINGS = [
     "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_BASE_URL",
     "BRAVE_API_KEY",
     "FOLKWAYS_ACCESS_KEY",
     "FOLKWAYS_OVERRIDES",

@@ -57,6 +57,9 @@ def fill(ws, model):
     ws.studies.create("trial", "graph-quality", graphs=["tea"], gold="gold.csv", simulated=True)
     simulate_raters(ws, "trial")
     ws.studies.reject("trial")
+    first, second, *_ = ws.kb.documents(kind="custom")
+    ws.kb.hide(first.id)
+    ws.kb.correct(second.id, "In Kenya, a guest often brings sugar or tea leaves.")
 
 
 def simulate_raters(ws, study):
@@ -94,6 +97,7 @@ def contents(ws):
             "guides": [asdict(ws.guides.load(name)) for name in ws.guides.names()],
             "sources": [asdict(source) for source in ws.kb.sources()],
             "documents": [asdict(document) for document in ws.kb.documents()],
+            "corrections": [asdict(correction) for correction in ws.kb.corrections.list()],
             "runs": [asdict(run) for run in ws.runs.list()],
             "records": [asdict(record) for record in ws.runs.records()],
             "raters": [asdict(rater) for rater in ws.studies.raters("trial")],
@@ -112,6 +116,7 @@ def keep_sample():
         ws.graphs.export("tea", kept / "graph.jsonl")
         ws.graphs.export("tea", kept / "graph.csv")
         ws.guides.export("Kenya", kept / "guide.csv")
+        ws.kb.corrections.export(kept / "corrections.csv")
         ws.studies.export("trial", kept / "ratings.csv")
         (kept / "contents.json").write_text(json.dumps(contents(ws)) + "\n")
         ws.copy("copy", writable=True).close()

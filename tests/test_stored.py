@@ -154,3 +154,11 @@ def test_an_exported_graph_imports_whole(ws, sample, expected, file, left_out):
 def test_exported_ratings_give_the_studys_own_means(sample, tmp_path):
     studies = opened(sample, tmp_path).studies
     assert studies.analyse(sample / "ratings.csv").means == studies.analyse("trial").means != []
+
+
+@pytest.mark.parametrize("file", sorted(STORED.glob("*/corrections.csv")))
+def test_exported_corrections_still_find_their_documents(file, tmp_path):
+    ws = opened(file.parent, tmp_path)
+    kept = [ws.kb.restore(correction.id) for correction in ws.kb.corrections.list()]
+    assert ws.kb.corrections.import_(file) == kept
+    assert all(correction.original for correction in kept)

@@ -104,9 +104,10 @@ def test_show_says_who_vouches_and_what_is_held_back(cli, ws, scripted, table):
     ]
     cli("guide", "import", table(*rows), "--culture", "Japan", "--no-index")
     shown = cli("guide", "show", "japan", "--cues")
-    assert "[norm, your own word] Shoes come off at the door.\n      Cue: Boots on?" in shown.out
+    id_ = cli("guide", "show", "japan", "--json").json[0]["id"]
+    assert f"your own word] Shoes come off at the door. ({id_})\n      Cue: Boots on?" in shown.out
     assert "[sound; held back: it claims something about a group's character]" in shown.out
-    assert "[doubtful: they are not] Tips are expected.\n" in shown.out
+    assert "[doubtful: they are not] Tips are expected. (" in shown.out
     assert "1 of 3 statements are used" in shown.err
     assert len(cli("guide", "show", "Japan", "--unused", "--json").json) == 2
 

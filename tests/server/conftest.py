@@ -1,15 +1,18 @@
 import threading
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from queue import Queue
 from select import select
 
+import anthropic
 import httpx2
 import openai
 import pytest
 from loopback import ChatServer
 from sample_graphs import tea_graph
 from serving import served
+from three_apis import ThreeApis
 
 import folkways
 
@@ -95,3 +98,68 @@ def scripted(ws):
             raw.shutdown()
 
     return start
+
+
+@dataclass
+class Clients:
+    """The real SDKs, with a proxy and a `ThreeApis` behind them."""
+
+    url: str
+    upstream: ThreeApis
+    key: str = "the-clients-own"
+
+    def __post_init__(self):
+        options = {"api_key": self.key, "max_retries": 0}
+        self.openai = openai.OpenAI(base_url=f"{self.url}/v1", **options)
+        self.anthropic = anthropic.Anthropic(base_url=self.url, **options)
+
+    @property
+    def sent(self):
+        return self.upstream.seen[-1]
+
+    def say(self, api, history, *, stream=False, **options):
+        """Send a conversation, add the reply to it as an application would, and give the report."""
+        options = {"model": "test"} | options
+        if api == "responses":
+            reply = self._reply(self.openai.responses, stream, "response", input=history, **options)
+            history += [item.to_dict() for item in reply.output]
+        elif api == "messages":
+            options |= {"messages": history, "max_tokens": 99}
+            reply = self._reply(self.anthropic.messages, stream, "message", **options)
+            history.append({"role": "assistant", "content": [b.to_dict() for b in reply.content]})
+        else:
+            chat = self.openai.chat.completions
+            reply = self._reply(chat, stream, "completion", messages=history, **options)
+            history.append(reply.choices[0].message.to_dict())
+        return reply.folkways
+
+    def _reply(self, resource, stream, noun, **options):
+        if not stream:
+            return resource.create(**options)
+        with resource.stream(**options) as events:
+            return getattr(events, f"get_final_{noun}")()
+
+
+@pytest.fixture
+def proxied(stocked):
+    """Starts a proxy, as often as a test likes, before one upstream."""
+    with ThreeApis() as upstream:
+
+        @contextmanager
+        def start(ws=stocked, model="openai:test", access=None):
+            with served(ws, model, base_url=upstream.url, access=access) as url:
+                yield Clients(url, upstream, *filter(None, [access and access.key]))
+
+        start.upstream = upstream
+        yield start
+
+
+@pytest.fixture
+def clients(proxied):
+    with proxied() as started:
+        yield started
+
+
+@pytest.fixture(params=["chat", "responses", "messages"])
+def api(request):
+    return request.param

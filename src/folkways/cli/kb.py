@@ -1,6 +1,7 @@
 """`folkways kb`: fill the knowledge base, embed it, and see what it covers."""
 
 import shlex
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -78,7 +79,7 @@ def add(
     if as_json:
         show_json(addition)
     else:
-        _show_addition(addition)
+        _show_addition(addition, kb)
     with progress() as report:
         if index:
             kb.index(source=addition.source, on_progress=report)
@@ -86,7 +87,7 @@ def add(
             kb.index_if_small(on_progress=report)
 
 
-def _show_addition(addition: "Addition") -> None:
+def _show_addition(addition: "Addition", kb: "KnowledgeBase") -> None:
     show(
         f"{addition.source}: {addition.added:,} added, {addition.unchanged:,} unchanged, "
         f"{addition.removed:,} removed."
@@ -95,10 +96,25 @@ def _show_addition(addition: "Addition") -> None:
         show(f"Skipped: {_counts(addition.skipped)}.")
     if addition.unresolved:
         show(f"Unresolved cultures, kept under their own names: {_counts(addition.unresolved)}.")
-    if addition.without_culture:
+    if any(one.name == addition.source and one.trust == "high" for one in kb.sources()):
+        _show_rules(addition.source, kb)
+    elif addition.without_culture:
         show(
             f"With no culture: {addition.without_culture:,}. Only a search that names none finds "
             "these; give them one with --culture."
+        )
+
+
+def _show_rules(source: str, kb: "KnowledgeBase") -> None:
+    from folkways.knowledge.documents import EVERYWHERE
+
+    rules = list(kb.documents(source=source))
+    places = Counter(one.name for rule in rules for one in rule.cultures or [EVERYWHERE])
+    show(f"Rules, by where they hold: {_counts(dict(places.most_common()))}.")
+    if not all(rule.cues for rule in rules):
+        note(
+            "A rule is found far more often if it has cues: messages on which it bears. Put them "
+            f"in a column `cues`, or run: folkways kb cue {shlex.quote(source)} --model MODEL"
         )
 
 

@@ -39,16 +39,17 @@ def _separator(text: TextIO, name: str, columns: Columns) -> str:
     if declared := _DECLARATION.fullmatch(text.readline(100)):
         return declared[1]
 
-    def fit(separator: str) -> tuple[int, float, int]:
+    def fit(separator: str) -> tuple[int, float, int, bool]:
         head: list[GridRow] = []
         with suppress(InputError):  # reading for real will report it
             head.extend(islice(_grid(text, name, separator, quoted=True, strict=False), HEAD_ROWS))
         if not head:
-            return -len(columns.required), 0, 0
+            return -len(columns.required), 0, 0, False
         table = head[find_header(head, columns) :]
         width = len(table[0].cells)
         even = sum(len(row.cells) == width for row in table) / len(head)
-        return -len(columns.missing(table[0].names)), even * (width > 1), width
+        is_named = separator == "\t" and name.lower().endswith(".tsv")  # decides for one column
+        return -len(columns.missing(table[0].names)), even * (width > 1), width, is_named
 
     return max(_SEPARATORS, key=fit)
 

@@ -29,9 +29,8 @@ class CustomsGate:
         if HOPELESS < likely < SURE:
             odds = likely / (1 - likely) * math.exp(SWAY * (_closeness(query) - CLOSE))
             likely = odds / (1 + odds)
-        search = TrustedRetriever()
         return likely >= query.settings.threshold or bool(
-            search.rules(query) or search.naming_a_choice(query)
+            query.rules or TrustedRetriever().naming_a_choice(query)
         )
 
 

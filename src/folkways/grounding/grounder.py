@@ -136,7 +136,8 @@ class Grounder:
         if not (strategy.retrieves or strategy.web_native):
             return Trace(strategy=strategy.label, cultures=question.cultures)
         trace = Trace(strategy=strategy.label, cultures=self._cultures(question))
-        if strategy.abstains and not trace.cultures:
+        is_unplaced = strategy.abstains and not trace.cultures
+        if is_unplaced and not self._has_rule_on(question):
             return _left_alone(trace, "no culture")
         if strategy.screened and self.policy.asks_origin(clipped(question.text), question.options):
             return _left_alone(trace, "asks origin")
@@ -152,8 +153,9 @@ class Grounder:
             self._require_embedder()
             return _left_alone(trace, "not about customs")
         query = self._rewritten(query)
-        chosen = self._select(query, _candidates(strategy.retriever, query))
-        is_thin = len(chosen.evidence) < strategy.thin
+        candidates = query.rules if is_unplaced else _candidates(strategy.retriever, query)
+        chosen = self._select(query, candidates)
+        is_thin = len(chosen.evidence) < strategy.thin and not is_unplaced
         if is_thin and strategy.fallback and (more := self._fall_back(strategy.fallback, query)):
             chosen = self._select(query, merged([chosen.retrieved, more], query.cultures))
         self._require_embedder()
@@ -165,6 +167,11 @@ class Grounder:
     @property
     def _intent(self) -> Intent:
         return Intent(self.kb, web=bool(self.web))
+
+    def _has_rule_on(self, question: Question) -> bool:
+        """A rule for every country holds where the talk names none."""
+        may = self.strategy.needs == "documents" and self.kb.has_rules()
+        return may and bool(self._query(question, ()).rules)
 
     def _cultures(self, question: Question) -> tuple[Culture, ...]:
         return question.cultures or self._intent.cultures(question)

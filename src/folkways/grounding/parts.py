@@ -14,11 +14,12 @@ from folkways.cultures import Culture
 from folkways.grounding.intent import Intent
 from folkways.grounding.intent.subject import asks_for
 from folkways.grounding.question import Question, clipped
+from folkways.grounding.rules import bearing_on
 from folkways.grounding.settings import Settings
 from folkways.grounding.trace import Dropped
 from folkways.grounding.web.search import Web
 from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.documents import Hit
+from folkways.knowledge.documents import STATEMENT_KINDS, Hit
 from folkways.knowledge.words import Weighted
 from folkways.models.calls import Caller
 from folkways.models.limits import Usage
@@ -62,6 +63,28 @@ class Query:
     def is_open(self) -> bool:
         """Whether it has many right answers, as "What is a popular snack?" has."""
         return not self.question.options and asks_for("usual", next(iter(self.subject)))
+
+    @property
+    def languages(self) -> tuple[str, ...]:
+        """Those that the settings ask the evidence to be in, if they do."""
+        if (language := self.settings.language) == "native":
+            return tuple(map(self.kb.cultures.language, self.cultures))
+        return (language,) if language else ()
+
+    @cached_property
+    def rules(self) -> list[Hit]:
+        """The user's own that bear on the question. The paper's ranking knows none."""
+        if self.settings.ranking == "paper":
+            return []
+        return bearing_on(
+            self.subject,
+            self.cultures,
+            self.kb,
+            about_customs=self.intent.about_customs,
+            kinds=self.settings.kind or STATEMENT_KINDS,
+            sources=self.settings.sources,
+            languages=self.languages,
+        )
 
     @property
     def texts(self) -> Weighted:

@@ -16,13 +16,15 @@ from folkways.grounding.conversation import Conversation
 from folkways.grounding.grounder import EMPTY, Grounder
 from folkways.grounding.prompts import story_question, template, without_evidence
 from folkways.grounding.question import Question
+from folkways.grounding.retrievers import ahead
+from folkways.grounding.rules import bearing_on
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Answer, Trace
 from folkways.grounding.web.engine import Engine
 from folkways.grounding.web.engines import ENGINES
 from folkways.grounding.web.search import Web
 from folkways.knowledge.base import KnowledgeBase, Names, listed
-from folkways.knowledge.documents import Hit, graph_source
+from folkways.knowledge.documents import STATEMENT_KINDS, Hit, graph_source
 from folkways.knowledge.policy import Policy
 from folkways.knowledge.taxonomy import Taxonomy
 from folkways.models.calls import Caller
@@ -71,15 +73,27 @@ class Pipeline:
         if guarded and self._policy.asks_origin(question.text, question.options):
             log.warning("A query that asks for someone's origin from a trait gets no evidence.")
             return []
+        sources = [*listed(source), *map(graph_source, listed(graph))]
         hits = self.kb.candidates(
             query,
             cultures=question.cultures or None,
             n=n,
             retriever=retriever,
             kinds=kinds,
-            sources=[*listed(source), *map(graph_source, listed(graph))],
+            sources=sources,
             languages=listed(language),
         )
+        if retriever != "paper" and self.kb.has_rules():
+            rules = bearing_on(
+                {query: 1},
+                question.cultures or self.kb.find_cultures(query),
+                self.kb,
+                about_customs=lambda _: 1,  # or it would not be searched for here
+                kinds=kinds or STATEMENT_KINDS,
+                sources=sources,
+                languages=listed(language),
+            )
+            hits = ahead(rules, hits)
         if screened:
             hits = (hit for hit in hits if not self._policy.objection_to_hit(hit, kinds))
         if not (found := list(islice(hits, n))):

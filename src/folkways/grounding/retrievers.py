@@ -23,7 +23,7 @@ class KnowledgeRetriever:
     """The papers had no guides, so their strategies see one only when asked to."""
 
     def retrieve(self, query: Query) -> Iterable[Hit]:
-        return self.naming_a_choice(query) or self.search(query)
+        return ahead(query.rules, self.naming_a_choice(query) or self.search(query))
 
     def kinds(self, query: Query) -> tuple[str, ...]:
         return query.settings.kind or self.usual_kinds
@@ -31,7 +31,7 @@ class KnowledgeRetriever:
     def search(self, query: Query) -> Iterator[Hit]:
         if query.settings.ranking == "paper":  # which has one ranking of every kind
             kinds = query.settings.kind or (*self.kinds(query), "stereotype")
-            return _candidates(query, kinds, wanted_languages(query))
+            return _candidates(query, kinds, query.languages)
         return _by_kind(query, self.kinds(query))
 
     def naming_a_choice(self, query: Query) -> list[Hit]:
@@ -91,6 +91,12 @@ def merged(rankings: Iterable[Iterable[Hit]], cultures: Sequence[Culture]) -> It
     return iter(heapq.merge(*rankings, key=rank, reverse=True))
 
 
+def ahead(first: Sequence[Hit], ranking: Iterable[Hit]) -> Iterator[Hit]:
+    """These, and then the rest of the ranking."""
+    ids = {hit.id for hit in first}
+    return chain(first, (hit for hit in ranking if hit.id not in ids))
+
+
 def in_turn(rankings: Sequence[Iterable[Hit]]) -> Iterator[Hit]:
     """The first of each ranking, then the second of each: a comparison needs both sides."""
     return (hit for hits in zip_longest(*rankings) for hit in hits if hit)
@@ -111,7 +117,7 @@ def _by_kind(query: Query, kinds: Sequence[str]) -> Iterator[Hit]:
 
 def _of_kind(query: Query, kind: str) -> Iterator[Hit]:
     """A culture's graphs in several languages say much the same, so the first that answers does."""
-    preferences = [wanted_languages(query)]
+    preferences = [query.languages]
     if kind in GRAPH_KINDS and not preferences[0]:
         held = query.kb.graph_languages(query.cultures, query.settings.sources)
         readable = [(code,) for code in dict.fromkeys([query.language, "en"]) if code in held]
@@ -137,9 +143,3 @@ def _candidates(query: Query, kinds: Sequence[str], languages: Sequence[str]) ->
         languages=languages,
         floor=settings.floor,
     )
-
-
-def wanted_languages(query: Query) -> tuple[str, ...]:
-    if (language := query.settings.language) == "native":
-        return tuple(map(query.kb.cultures.language, query.cultures))
-    return (language,) if language else ()

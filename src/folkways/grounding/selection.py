@@ -110,6 +110,8 @@ def _screened_out(hit: Hit, query: Query, policy: Policy) -> Dropped | None:
 
 
 def _weak(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:
+    if hit.trust == "high" and hit in query.rules:
+        return None
     # Each side of a comparison has its own best, and a user's rule is no measure of the rest.
     rivals = [
         kept.score for kept in evidence if kept.trust != "high" and _same_side(kept, hit, query)

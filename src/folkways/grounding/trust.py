@@ -1,16 +1,13 @@
 """The retriever of `auto`: the most trusted documents that the person can read."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, takewhile
+from collections.abc import Iterator
 
 from folkways.cultures import Culture
 from folkways.cultures.culture import narrowest
 from folkways.grounding.parts import Query
-from folkways.grounding.retrievers import KnowledgeRetriever, in_turn, wanted_languages
+from folkways.grounding.retrievers import KnowledgeRetriever, in_turn
 from folkways.knowledge.documents import GRAPH_KINDS, STATEMENT_KINDS, Hit
 from folkways.knowledge.index import Collection
-
-BEARS_ON = 0.45  # the score from which a user's own rule comes first
 
 
 class TrustedRetriever(KnowledgeRetriever):
@@ -21,20 +18,6 @@ class TrustedRetriever(KnowledgeRetriever):
     def kinds(self, query: Query) -> tuple[str, ...]:
         return query.settings.kind or self.usual_kinds + (("path",) if query.is_broad else ())
 
-    def retrieve(self, query: Query) -> Iterable[Hit]:
-        return chain(self.rules(query), super().retrieve(query))
-
-    def rules(self, query: Query) -> list[Hit]:
-        """The user's own rules that bear on the question."""
-        rankings = (
-            _ranked(
-                [one for one in self._held(culture, query) if one.trust == "high"], culture, query
-            )
-            for culture in _sides(query)
-        )
-        bearing = [takewhile(lambda rule: rule.score >= BEARS_ON, hits) for hits in rankings]
-        return list(islice(in_turn(bearing), query.settings.n))
-
     def search(self, query: Query) -> Iterator[Hit]:
         if not (sides := _sides(query)):
             return super().search(query)
@@ -43,7 +26,7 @@ class TrustedRetriever(KnowledgeRetriever):
 
     def _held(self, culture: Culture, query: Query) -> dict[Collection, bool]:
         """The culture's holdings that the settings allow."""
-        kinds, languages = self.kinds(query), wanted_languages(query)
+        kinds, languages = self.kinds(query), query.languages
         sources = query.settings.sources and query.kb.source_names(query.settings.sources)
         return {
             one: is_whole

@@ -263,6 +263,10 @@ class KnowledgeBase:
         """Whether there is any document of one of these kinds."""
         return any(one.kind in kinds for one in self._collections())
 
+    def has_rules(self) -> bool:
+        """Whether any source is of high trust."""
+        return any(one.trust == "high" for one in self._indexes.contents().collections)
+
     def holdings(self, culture: Culture) -> dict[Collection, bool]:
         """The sources, kinds and languages that have documents on a culture or its kin.
 
@@ -397,13 +401,7 @@ class KnowledgeBase:
             wanted = [
                 c for c in self._collections() if c.kind != "stereotype" or retriever == "paper"
             ]
-        if languages:
-            codes = {require_language(language) for language in listed(languages)}
-            wanted = [c for c in wanted if c.is_in(codes)]
-        if sources:
-            names = self.source_names(listed(sources))
-            wanted = [c for c in wanted if c.source in names]
-        if not wanted:
+        if not (wanted := self._filtered(wanted, sources, languages)):
             return []
         cultures = self.find_cultures(query) if cultures is None else cultures
         retrieve = partial(
@@ -456,6 +454,32 @@ class KnowledgeBase:
             if len(hits) < n or min(hit.score for hit in hits) < floor:
                 return
             n *= WIDENING
+
+    def rules(
+        self,
+        query: Weighted,
+        cultures: Sequence[Culture],
+        *,
+        kinds: Sequence[str],
+        sources: Sequence[str],
+        languages: Sequence[str],
+    ) -> list[Hit]:
+        """The closest documents of high trust, on these cultures or on none, however far."""
+        trusted = [one for one in self._indexes.contents().collections if one.trust == "high"]
+        if not (wanted := self._filtered(_of_kinds(trusted, kinds), sources, languages)):
+            return []
+        return list(self.overlay.applied(self._retrievers.rules(query, wanted, cultures)))
+
+    def _filtered(
+        self, collections: Sequence[Collection], sources: Sequence[str], languages: Sequence[str]
+    ) -> Sequence[Collection]:
+        if languages:
+            codes = {require_language(language) for language in listed(languages)}
+            collections = [one for one in collections if one.is_in(codes)]
+        if sources:
+            names = self.source_names(listed(sources))
+            collections = [one for one in collections if one.source in names]
+        return collections
 
     def _guides(self, names: Iterable[str | None]) -> list[BundledGuide]:
         """A source of the user's own keeps its name, even if that is `bundled`."""

@@ -170,10 +170,10 @@ class Bundle:
         return done
 
     def fetch(self, ids: Sequence[int]) -> dict[int, Document]:
-        """Those of these documents that are the bundle's, without their cues."""
+        """Those of these documents that are the bundle's."""
         places = {id_: divmod(id_, MOST_STATEMENTS) for id_ in ids}
         return {
-            id_: replace(self.guides[-number - 1].documents[row], cues=())
+            id_: self.guides[-number - 1].documents[row]
             for id_, (number, row) in places.items()
             if -len(self.guides) <= number < 0
         }

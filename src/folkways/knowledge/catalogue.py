@@ -172,11 +172,11 @@ class Catalogue:
             last = 0
             while rows := self._db.query(page, [collection, last]):
                 for row in rows:
-                    yield _document(row, cultures, cues=json.loads(row["cues"]))
+                    yield _document(row, cultures)
                 last = rows[-1]["id"]
 
     def fetch(self, ids: Sequence[int], cultures: dict[str, Culture]) -> dict[int, Document]:
-        """The documents with these IDs, without their cues, less any removed since."""
+        """The documents with these IDs, less any removed since."""
         rows = self._db.query(
             f"{DOCUMENTS} WHERE d.id IN (SELECT value FROM json_each(?))", [json.dumps(ids)]
         )
@@ -188,7 +188,7 @@ class Catalogue:
         bounds = [int.from_bytes(start + end * 3, signed=True) for end in (b"\0", b"\xff")]
         rows = self._db.query(f"{DOCUMENTS} WHERE text_hash BETWEEN ? AND ? ORDER BY +d.id", bounds)
         cultures = self.cultures() if rows else {}
-        found = (_document(row, cultures, cues=json.loads(row["cues"])) for row in rows)
+        found = (_document(row, cultures) for row in rows)
         return next((one for one in found if one.id == id_), None)
 
 
@@ -205,7 +205,7 @@ def _absent(name: str, known: Sequence[str]) -> InputError:
     return unknown_name("source", name, known)
 
 
-def _document(row: sqlite3.Row, cultures: dict[str, Culture], cues: Sequence[str] = ()) -> Document:
+def _document(row: sqlite3.Row, cultures: dict[str, Culture]) -> Document:
     codes = row["cultures"].split()
     return Document(
         text=row["text"],
@@ -217,7 +217,7 @@ def _document(row: sqlite3.Row, cultures: dict[str, Culture], cues: Sequence[str
         address=row["address"],
         topic=row["topic"],
         steps=tuple(json.loads(row["steps"])),
-        cues=tuple(cues),
+        cues=tuple(json.loads(row["cues"])),
         terms=tuple(json.loads(row["terms"])),
         trust=row["trust"],
     )

@@ -16,6 +16,7 @@ STATEMENT_KINDS = ("fact", "custom", "assertion")  # each says one thing, as a p
 Trust = Literal["high", "normal", "low"]
 BUNDLED = "bundled"  # as a source, all the guides that ship; one of them is `bundled:japan-en`
 WEB = "web"
+EVERYWHERE = Culture("*", "everywhere")  # to search for the rules that are filed under no culture
 MODEL_WRITTEN = "model-written"
 BUNDLED_LICENCE = f"MIT, {MODEL_WRITTEN}"
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from folkways.cultures import Culture
 from folkways.knowledge.catalogue import Catalogue
+from folkways.knowledge.documents import EVERYWHERE
 from folkways.store import Database
 
 Floats = NDArray[np.float32]
@@ -27,6 +28,12 @@ Codes = tuple[str, ...]
 EVERYTHING: Codes = ()
 FILED_UNDER = """
     SELECT document FROM document_cultures WHERE culture IN (SELECT value FROM json_each(:codes))
+"""
+RULES_FOR_ALL = """
+    SELECT document FROM (
+        SELECT d.id AS document, cultures FROM sources CROSS JOIN collections c ON source = name
+        CROSS JOIN documents d ON collection = c.id WHERE trust = 'high'
+    ) WHERE cultures = ''
 """
 MEMORY_BYTES = 550 * 2**20  # beyond this, the indexes used least lately are let go
 PAGE = 4096
@@ -217,8 +224,12 @@ def _state(connection: Connection) -> State:
     return State(*row)
 
 
+def _filed_under(codes: Codes) -> str:
+    return RULES_FOR_ALL if codes == (EVERYWHERE.code,) else FILED_UNDER
+
+
 def _with_new_documents(index: Index, codes: Codes, connection: Connection) -> Index:
-    new_ones = f"IN ({FILED_UNDER} AND document > :last)" if codes else "> :last"
+    new_ones = f"IN ({_filed_under(codes)} AND document > :last)" if codes else "> :last"
     cursor = connection.execute(
         f"SELECT * FROM document_terms WHERE document {new_ones} ORDER BY document",
         {"last": index.state.last_document, "codes": json.dumps(codes)},
@@ -256,9 +267,9 @@ def _with_new_vectors(index: Index, codes: Codes, state: State, connection: Conn
     if not codes:
         new_ones = "id > :last"
     elif state.last_vector - index.state.last_vector < len(index.ids):  # scan whichever are fewer
-        new_ones = f"id > :last AND EXISTS ({FILED_UNDER} AND document = v.document)"
+        new_ones = f"id > :last AND EXISTS ({_filed_under(codes)} AND document = v.document)"
     else:
-        new_ones = f"+id > :last AND document IN ({FILED_UNDER})"
+        new_ones = f"+id > :last AND document IN ({_filed_under(codes)})"
     cursor = connection.execute(
         f"SELECT document, scale, vector FROM document_vectors v WHERE {new_ones}",
         {"last": index.state.last_vector, "codes": json.dumps(codes)},

@@ -70,10 +70,13 @@ def add(
             is_new, name = _name(connection, kind, origin, name)
             filing = catalogue.filing(name, origin).under(Filing(licence, culture))
             fallback = filing.fallback or kind.licence
+            are_rules = (trust or _trust(connection, name, kind)) == "high"
             documents = (
                 replace(document, licence=filing.licence or document.licence or fallback)
                 for file in files
-                for document in kind.read(file, cultures, culture=filing.culture, skip=tally.skip)
+                for document in kind.read(
+                    file, cultures, culture=filing.culture, skip=tally.skip, are_rules=are_rules
+                )
             )
             change = catalogue.replace(name, tally.counted(documents))
             catalogue.keep_filing(name, filing)
@@ -160,6 +163,12 @@ def _names(kind: Source, path: Path) -> Iterator[str]:
     is_dataset = bool(kind.homepage)
     plain = [kind.name, f"{kind.name}/{stem}"] if is_dataset else [stem, f"{folder}/{stem}"]
     return chain(plain, (f"{plain[-1]}-{number}" for number in count(2)))
+
+
+def _trust(connection: Connection, name: str, kind: Source) -> str:
+    """What the source has if none is given."""
+    query = "SELECT trust FROM sources WHERE (name, kind) = (?, ?)"
+    return str((connection.execute(query, [name, kind.name]).fetchone() or [kind.trust])[0])
 
 
 def _twin(connection: Connection, name: str) -> str | None:

@@ -96,7 +96,7 @@ class Overlay:
 
     def fetch(self, rows: Iterable[int]) -> dict[int, Document]:
         documents = self._rewritten.documents
-        return {row: replace(documents[row], cues=()) for row in rows if row in documents}
+        return {row: documents[row] for row in rows if row in documents}
 
     def _current(self) -> _Rewritten:
         entries = self.entries()

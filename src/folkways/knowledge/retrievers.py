@@ -6,6 +6,7 @@ from functools import partial
 from heapq import nlargest
 from itertools import chain
 from operator import attrgetter, itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,11 @@ from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import ModelError
 from folkways.knowledge.bundle import Bundle, BundledGuide
 from folkways.knowledge.catalogue import Catalogue
-from folkways.knowledge.documents import Document, Hit
+from folkways.knowledge.documents import EVERYWHERE, Document, Hit
 from folkways.knowledge.index import EVERYTHING, Codes, Collection, Contents, Index, Indexes
 from folkways.knowledge.overlay import Overlay
 from folkways.knowledge.ranking import KIN_PENALTY, Candidate, by_merit, diversified, merit
-from folkways.knowledge.scoring import EncodedQuery, Match, nearest, relevant
+from folkways.knowledge.scoring import EncodedQuery, Match, association, best, nearest, relevant
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import Weighted, keywords, query_terms, telling
 
@@ -29,6 +30,9 @@ RETRIEVERS = ("default", "rerank", "paper")
 LONGEST_QUERY = 2_000  # characters; an embedder reads fewer than that
 SPARE = 35  # candidates beyond those asked for, among which to find variety
 RERANKER_WEIGHT = 0.06
+RULES_WEIGHED = 20
+ASSOCIATION = 0.7  # the weight of the guides' cues, for a rule that has none of its own
+CUED = 0.06  # a rule's own cues bring it this much closer to any message
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,32 @@ class Retrievers:
         order = diversified if varied else by_merit
         return [_hit(one.document, one.score) for one in order(candidates, n)]
 
+    def rules(
+        self, texts: Weighted, collections: Sequence[Collection], cultures: Sequence[Culture]
+    ) -> list[Hit]:
+        """The closest of these rules that hold in these cultures or everywhere."""
+        sides = [*cultures, EVERYWHERE]
+        scope = self._own(sides) + self._corrected(sides)
+        texts = {text[:LONGEST_QUERY]: weight for text, weight in texts.items()}
+        query = self._query(without_names(texts, self._cultures), scope, collections)
+        matches = best([target.index for target in scope], query, RULES_WEIGHED)
+        guides = [
+            one for culture in cultures for one in self.holdings(culture) if one.kind == "custom"
+        ]
+        around = self._own(cultures) + self._bundled(cultures, guides) if guides else []
+        gains = association(
+            matches,
+            [target.index for target in around if target.index.complete],
+            replace(query, collections=frozenset(one.id for one in guides)),
+        )
+        documents = self._fetch([match.id for match in matches])
+        hits = (
+            _hit(rule, match.score + (-CUED if rule.cues else ASSOCIATION * gain))
+            for match, gain in zip(matches, gains.tolist(), strict=True)
+            if (rule := documents.get(match.id))
+        )
+        return sorted(hits, key=lambda hit: -hit.score)
+
     def holdings(self, culture: Culture) -> dict[Collection, bool]:
         contents, held = self._indexes.contents(), dict[int, bool]()
         scope, regions = _codes(culture, contents), set(within(culture, contents.cultures))
@@ -155,6 +185,7 @@ class Retrievers:
             return one.code in ancestors(other, get) or other.code in ancestors(one, get)
 
         def on(asked: Culture, exact: bool, own: Sequence[Culture]) -> bool:
+            own = own or [EVERYWHERE]
             return any(one.code == asked.code if exact else are_kin(one, asked) for one in own)
 
         if not cultures:
@@ -228,15 +259,15 @@ class Retrievers:
         by_index = relevant([target.index for target in scope], query, limit)
         for target, matches in zip(scope, by_index, strict=True):
             found.setdefault(target.asked, []).extend((match, target.exact) for match in matches)
-        best = [
+        chosen = [
             (match, asked, exact)
             for asked, pairs in found.items()
             for match, exact in nlargest(limit, pairs, lambda p: merit(p[0].score, exact=p[1]))
         ]
-        documents = self._fetch([match.id for match, *_ in best])
+        documents = self._fetch([match.id for match, *_ in chosen])
         return [
             Candidate(documents[match.id], match, asked, exact, match.score)
-            for match, asked, exact in best
+            for match, asked, exact in chosen
             if match.id in documents
         ]
 
@@ -280,7 +311,7 @@ def within(culture: Culture, among: dict[str, Culture]) -> list[str]:
 
 def _codes(culture: Culture, contents: Contents) -> list[Codes]:
     """The culture and then its kin, as far as the workspace has documents on either."""
-    own = (culture.code,) if culture.code in contents.cultures else ()
+    own = (culture.code,) if culture.code in contents.cultures or culture == EVERYWHERE else ()
     return [codes for codes in (own, tuple(sorted(kin(culture, contents.cultures)))) if codes]
 
 
@@ -290,4 +321,5 @@ def _awaits_embedding(scope: Sequence[Target]) -> bool:
 
 
 def _hit(document: Document, score: float) -> Hit:
-    return Hit(**vars(document), score=round(min(score, 1.0), 4))
+    fields: dict[str, Any] = vars(document) | {"cues": ()}
+    return Hit(**fields, score=round(min(score, 1.0), 4))

@@ -1,7 +1,7 @@
 """Scoring the documents in some indexes against a query, by meaning and by words."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,7 @@ CLEAR_SHARE = 0.6  # so much of them makes a document relevant, whatever its cos
 PRIOR_DOCUMENTS = 20  # keeps the rarity of words sensible in a very small index
 LEEWAY = 0.15  # once one document is relevant, others may fall this far short of chance level
 LEAST_SCORE = 0.1
+NEAREST = 0.04  # a statement whose cosine is this much lower counts about a third as much
 
 
 @dataclass(frozen=True)
@@ -60,18 +61,7 @@ def nearest(index: Index, query: EncodedQuery, limit: int) -> list[Match]:
 def relevant(indexes: Sequence[Index], query: EncodedQuery, limit: int) -> list[list[Match]]:
     """Each index's best `limit` documents; none if even the best could be there by chance."""
     allowed = [_allowed(index, query) for index in indexes]
-    found = [index.containing(list(query.words)) for index in indexes]
-    rarities = _rarities(found, sum(len(index.ids) for index in indexes))
-    weights = rarities * np.array(list(query.words.values()), np.float32)
-    scored = []
-    for index, mask, rows_by_word in zip(indexes, allowed, found, strict=True):
-        matched = np.zeros(len(index.ids), np.float32)
-        for rows, weight in zip(rows_by_word, weights, strict=True):
-            matched[rows] += weight
-        shares = matched / (min(weights.sum(), FULL_MATCH) or 1)
-        rows = _candidates(index, mask, shares, query, limit)
-        scored.append(_score(index, rows, matched[rows], shares[rows].clip(max=1), query))
-
+    scored = list(_scored(indexes, allowed, query, limit))
     chance = chance_level(sum(map(np.count_nonzero, allowed)))
     if query.open_ended:
         floor = 0.0
@@ -84,6 +74,55 @@ def relevant(indexes: Sequence[Index], query: EncodedQuery, limit: int) -> list[
         _best(index, one.rows[keep], one.scores[keep], limit)
         for index, one, keep in zip(indexes, scored, kept, strict=True)
     ]
+
+
+def best(indexes: Sequence[Index], query: EncodedQuery, limit: int) -> list[Match]:
+    """Each index's best `limit` documents, however poor."""
+    scored = _scored(indexes, [_allowed(index, query) for index in indexes], query, limit)
+    return [
+        match
+        for index, one in zip(indexes, scored, strict=True)
+        for match in _best(index, one.rows, one.scores, limit)
+    ]
+
+
+def association(matches: Sequence[Match], guides: Sequence[Index], query: EncodedQuery) -> Floats:
+    """For each match, how much better than usual the query fits the statements nearest to it.
+
+    A rule on "gifts over 50 dollars" is far from "What present should I bring?". But it is near a
+    guide's statements on gifts, and their cues are near the question.
+    """
+    gains = np.zeros(len(matches), np.float32)
+    scored = list(_scored(guides, [_allowed(index, query) for index in guides], query, SHORTLIST))
+    if query.vector is None or not any(len(one.rows) for one in scored):
+        return gains
+    pairs = list(zip(guides, scored, strict=True))
+    vectors = np.vstack(
+        [index.vectors[one.rows] * index.scales[one.rows, None] for index, one in pairs]
+    )
+    scores = np.concatenate([one.scores for one in scored])
+    for at, match in enumerate(matches):
+        if match.vector is not None:
+            nearness = np.exp(np.vecdot(vectors, match.vector) / NEAREST)
+            gains[at] = max(np.average(scores, weights=nearness) - scores.mean(), 0)
+    return gains
+
+
+def _scored(
+    indexes: Sequence[Index], allowed: Sequence[NDArray[np.bool_]], query: EncodedQuery, limit: int
+) -> Iterator[_Scored]:
+    if not indexes:
+        return
+    found = [index.containing(list(query.words)) for index in indexes]
+    rarities = _rarities(found, sum(len(index.ids) for index in indexes))
+    weights = rarities * np.array(list(query.words.values()), np.float32)
+    for index, mask, rows_by_word in zip(indexes, allowed, found, strict=True):
+        matched = np.zeros(len(index.ids), np.float32)
+        for rows, weight in zip(rows_by_word, weights, strict=True):
+            matched[rows] += weight
+        shares = matched / (min(weights.sum(), FULL_MATCH) or 1)
+        rows = _candidates(index, mask, shares, query, limit)
+        yield _score(index, rows, matched[rows], shares[rows].clip(max=1), query)
 
 
 def chance_level(documents: int) -> float:

@@ -73,7 +73,9 @@ def _documents(page: Page, file: Member, files: SourceFiles) -> Iterator[Documen
         subject = [files.culture]
     else:
         title = f"{_words(path.with_suffix('').as_posix()).title()}. {page.title}"
-        subject = _subject(files.cultures.find(title), cut, file.name)
+        titled = files.cultures.find(title)
+        # One rule on Japan does not make the others about Japan.
+        subject = titled if files.are_rules else _subject(titled, cut, file.name)
     for passage in cut:
         yield Document(
             text=passage.text,
@@ -90,13 +92,15 @@ def _words(name: str) -> str:
 
 def _passages(page: Page, files: SourceFiles) -> Iterator[_Passage]:
     for heading, paragraph in _paragraphs(page):
-        if width(paragraph) < _FRAGMENT_WIDTH and not ends_a_sentence(paragraph):
+        if width(paragraph) < _FRAGMENT_WIDTH and not (
+            files.are_rules or ends_a_sentence(paragraph)
+        ):
             files.skip("fragment")
             continue
         named: Sequence[Culture] = []
         for text in passages(paragraph):
             if not files.culture:  # a passage that names none goes on about the last one's
-                named = files.cultures.find(f"{heading}. {text}") or named
+                named = files.cultures_in(f"{heading}. {text}") or named
             yield _Passage(text, named)
 
 

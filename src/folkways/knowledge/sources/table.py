@@ -24,7 +24,7 @@ _NAME_LENGTHS = range(4, 41)  # a shorter cell may be any code, such as a langua
 
 
 def read_plain_table(files: SourceFiles) -> Iterator[Document]:
-    required = ["text"] if files.culture else ["text", "culture"]
+    required = ["text"] if files.culture or files.are_rules else ["text", "culture"]
     for row in files.rows(required=required, aliases=_ALIASES):
         yield _document(row, files)
 
@@ -54,21 +54,21 @@ def _labels(row: Row, files: SourceFiles) -> list[str]:
             return list(map(str, listed))
         if column in row and (label := row.text(column, "").strip("[]")):
             return [label]
-    if given := files.culture:
-        _refuse_another_country(row, given, files.cultures)
+    if files.culture or files.are_rules:
+        _refuse_another_country(row, files.culture, files.cultures)
     return [""]
 
 
-def _refuse_another_country(row: Row, given: Culture, cultures: Cultures) -> None:
+def _refuse_another_country(row: Row, given: Culture | None, cultures: Cultures) -> None:
     """A column such as `Region` may hold each row's culture, or may only add detail."""
-    country = given.country
+    country, name = (given.country, given.name) if given else (None, "every culture")
     for column in filter(_PLACE_COLUMN.search, row):
         if len(cell := row.text(column, "")) not in _NAME_LENGTHS:
             continue
         codes = {one.code for one in cultures.resolve(cell, within=country)}
         if codes and country not in codes and all(len(code) == 2 for code in codes):
             raise row.error(
-                f"{column!r} is {cell!r}, but the row would be filed under {given.name}. Rename "
+                f"{column!r} is {cell!r}, but the row would be filed under {name}. Rename "
                 "that column to 'culture' to file rows by it, or to 'detail' to have it ignored."
             )
 

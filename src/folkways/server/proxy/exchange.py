@@ -99,10 +99,7 @@ class Exchange:
     def keep(self) -> None:
         """File what the next request of this conversation will need."""
         if self._history.turns and self._reply.digest():
-            turn = self._history.turns[-1]
-            turn.reply.texts += self._reply.texts
-            turn.reply.calls |= self._reply.calls
-            self._history.keep(self._additions[turn.at])
+            self._history.keep(self._additions[self._history.turns[-1].at], self._reply)
         is_stored = self.api is RESPONSES and self._sent.get("store") is not False
         if is_stored and self._reply_id:
             reply = {"role": "assistant", "content": self._reply.text}

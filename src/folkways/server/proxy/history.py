@@ -8,7 +8,7 @@ would take ever longer and follow every change to the knowledge base. So each ad
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from folkways.grounding.conversation import is_turn, text_of
@@ -101,9 +101,12 @@ class History:
                 found[turn.at] = Addition(*kept)
         return found
 
-    def keep(self, addition: Addition) -> None:
-        """File the last turn's addition, under as much of its reply as there is."""
-        self._memory.keep(filter(None, self.turns[-1].secrets()), addition)
+    def keep(self, addition: Addition, more: Said | None = None) -> None:
+        """File the last turn's addition; once the model has said `more`, under its reply too."""
+        turn = self.turns[-1]
+        so_far = turn.reply
+        reply = Said(so_far.texts + more.texts, so_far.calls | more.calls) if more else Said()
+        self._memory.keep(filter(None, replace(turn, reply=reply).secrets()), addition)
 
 
 def _turns(messages: Sequence[Json], setting: bytes) -> Iterator[Turn]:
