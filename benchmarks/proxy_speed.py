@@ -75,7 +75,8 @@ async def speak(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
     with suppress(asyncio.IncompleteReadError, ConnectionError):
         while head := await reader.readuntil(b"\r\n\r\n"):
             length = re.search(rb"(?i)content-length: (\d+)", head)[1]
-            body = json.loads(await reader.readexactly(int(length)))
+            content = await reader.readexactly(int(length))
+            body = json.loads(b"{" + content[content.rindex(b'"max_tokens"') :])  # not its messages
             path, tag = head.split()[1].decode().removeprefix("/v1/"), body["user"]
             writer.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n")
             writer.write(b"Transfer-Encoding: chunked\r\n\r\n")

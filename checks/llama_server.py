@@ -16,6 +16,7 @@ import subprocess
 import time
 from contextlib import suppress
 
+import anthropic
 import httpx2
 import openai
 import pytest
@@ -91,6 +92,12 @@ def proxy(ws, url):
         yield openai.OpenAI(base_url=f"{address}/v1", api_key="none", max_retries=0)
 
 
+@pytest.fixture
+def claude(proxy):
+    address = str(proxy.base_url).removesuffix("v1/")
+    return anthropic.Anthropic(base_url=address, api_key="none", max_retries=0)
+
+
 def evaluate(cli, ws, *flags, extra=()):
     options = list(FOODS.values())
     asked = [(f"Which dish comes from {culture}?", culture) for culture in FOODS] + [*extra]
@@ -161,6 +168,50 @@ def test_the_proxy_gives_the_same_answer_whole_and_streamed(proxy):
     assert chunks[-1].usage.total_tokens == whole.usage.total_tokens
     assert chunks[0].folkways == whole.folkways
     assert whole.folkways["citations"][0]["text"] == FACT
+
+
+def test_responses_whole_and_streamed(proxy):
+    request = {"model": MODEL, "input": QUESTION, "temperature": 0, "max_output_tokens": 16}
+    whole = proxy.responses.create(**request)
+    events = list(proxy.responses.create(**request, stream=True))
+    text = "".join(event.delta for event in events if event.type == "response.output_text.delta")
+    assert text == whole.output_text != ""
+    assert events[0].folkways == events[-1].response.folkways == whole.folkways
+    assert whole.folkways["citations"][0]["text"] == FACT
+    counted = proxy.responses.input_tokens.count(model=MODEL, input=QUESTION)
+    assert 0 < counted.input_tokens < whole.usage.input_tokens  # which has the evidence too
+
+
+def test_messages_whole_and_streamed(claude):
+    request = {"model": MODEL, "messages": [{"role": "user", "content": QUESTION}]}
+    settled = request | {"max_tokens": 16, "extra_body": {"temperature": 0}}
+    whole = claude.messages.create(**settled)
+    with claude.messages.stream(**settled) as events:
+        streamed = events.get_final_message()
+    assert streamed.content[0].text == whole.content[0].text != ""
+    assert streamed.folkways == whole.folkways
+    assert whole.folkways["citations"][0]["text"] == FACT
+    assert claude.messages.count_tokens(**request).input_tokens > 0
+
+
+def test_the_servers_prompt_cache_holds_a_grounded_turn(proxy):
+    messages = [{"role": "user", "content": QUESTION}]
+    first = proxy.chat.completions.create(model=MODEL, messages=messages, max_tokens=8)
+    messages += [first.choices[0].message, {"role": "user", "content": "Thanks!"}]
+    second = proxy.chat.completions.create(model=MODEL, messages=messages, max_tokens=8)
+    assert first.folkways["grounded"]
+    assert second.usage.prompt_tokens_details.cached_tokens >= first.usage.prompt_tokens
+
+
+def test_its_refusals_reach_each_sdk(proxy, claude):
+    with pytest.raises(openai.BadRequestError, match="context size"):
+        proxy.responses.create(model=MODEL, input=TOO_LONG, stream=True)
+    with pytest.raises(anthropic.BadRequestError, match="context size"):
+        claude.messages.create(
+            model=MODEL, messages=[{"role": "user", "content": TOO_LONG}], max_tokens=8
+        )
+    with pytest.raises(openai.APIStatusError, match="--embeddings"):  # it was started without
+        proxy.embeddings.create(model="smol", input="tea")
 
 
 def test_an_overlong_prompt_fails_by_itself(cli, ws):

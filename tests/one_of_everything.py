@@ -110,7 +110,8 @@ def keep_sample():
     kept = STORED.resolve() / f"format-{FORMAT_VERSION}"
     kept.mkdir()  # a kept sample is never written again
     with tempfile.TemporaryDirectory() as folder, chdir(folder), ChatServer(answer) as server:
-        Path("folkways.toml").write_text(f'[servers.lab]\nbase_url = "{server.url}"\n')
+        settings = f'bundled = false\n[servers.lab]\nbase_url = "{server.url}"\n'
+        Path("folkways.toml").write_text(settings)
         ws = folkways.Workspace(folder)
         fill(ws, "lab:test")
         ws.graphs.export("tea", kept / "graph.jsonl")

@@ -29,8 +29,8 @@ def resource(name: str) -> Path:
 
 def toml_resource(name: str) -> dict[str, Any]:
     """A TOML data file. An override needs only the top-level keys that it changes."""
-    bundled, own = BUNDLED / name, resource(name)
-    return _layered(bundled, own, edited=own != bundled and own.stat().st_mtime_ns)
+    own = resource(name) if os.environ.get("FOLKWAYS_OVERRIDES") else None
+    return _layered(name, own, edited=own.stat().st_mtime_ns if own and own.is_file() else 0)
 
 
 @cache
@@ -62,9 +62,10 @@ def _digest(folder: Path, files: Iterable[Path]) -> str:
 
 
 @cache
-def _layered(*paths: Path, edited: int) -> dict[str, Any]:
+def _layered(name: str, own: Path | None, *, edited: int) -> dict[str, Any]:
     """`edited` is only part of the cache's key, so that a notebook sees a changed override."""
-    tables = [read_toml(path) for path in dict.fromkeys(paths) if path.is_file()]
+    paths = dict.fromkeys([BUNDLED / name, own])
+    tables = [read_toml(path) for path in paths if path and path.is_file()]
     return {key: value for table in tables for key, value in table.items()}
 
 

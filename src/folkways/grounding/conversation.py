@@ -11,6 +11,7 @@ from folkways.grounding.prompts import without_evidence
 from folkways.grounding.question import Question, Turn
 
 TEXT_PARTS = ("text", "input_text", "output_text")
+MAPPINGS = (dict, Mapping)  # the first is several times as quick to check
 LOOK_BACK = 100_000  # characters
 MOST_TURNS = 200
 END_OF_TURN = 10_000  # characters, in which its culture and its subject are looked for
@@ -70,13 +71,14 @@ def is_turn(message: Any) -> bool:
     """Whether the user speaks in it. Anthropic's API also gives that role to tools' results."""
     if _role(message) != "user":
         return False
-    parts = content if isinstance(content := message.get("content"), list | tuple) else ()
+    if not isinstance(parts := message.get("content"), (list, tuple)):
+        return True
     is_result = any(isinstance(part, dict) and part.get("type") == "tool_result" for part in parts)
     return not is_result or bool(_text_parts(parts))
 
 
 def text_of(message: Any) -> str:
-    content = message.get("content") if isinstance(message, Mapping) else None
+    content = message.get("content") if isinstance(message, MAPPINGS) else None
     if isinstance(content, str):
         return content
     return "\n".join(part["text"] for part in _text_parts(content) if part["text"])
@@ -97,7 +99,7 @@ def with_text(turn: Mapping[str, Any], text: str) -> dict[str, Any]:
 
 def _role(message: Any) -> Any:
     # A history may also hold an SDK's own objects, which are the assistant's turns.
-    return message.get("role") if isinstance(message, Mapping) else None
+    return message.get("role") if isinstance(message, MAPPINGS) else None
 
 
 def _own_words(message: Any) -> str:

@@ -76,12 +76,13 @@ def grounded(question: Question, evidence: Sequence[Document], *, layout: str, c
 
 def without_evidence(text: str) -> str:
     """What the user wrote, if the text is a prompt that `auto` has grounded. Else the text."""
+    layouts = toml_resource("prompts/grounding.toml")["auto"]
     for form in ("open", "choice", "task"):
-        layout = str(toml_resource("prompts/grounding.toml")["auto"].get(form, "")).strip()
-        opening, *wordings = FIELD.split(layout)
-        if opening and layout.endswith("{prompt}") and text.startswith(opening):
+        layout = str(layouts.get(form, "")).strip()
+        opening = layout.partition("{")[0]
+        if opening and text.startswith(opening) and layout.endswith("{prompt}"):
             rest = text
-            for wording in filter(None, wordings):
+            for wording in filter(None, FIELD.split(layout)[1:]):
                 rest = rest.partition(wording)[2]
             return rest or text
     return text

@@ -26,12 +26,15 @@ READABLE = ["x-folkways-grounded", "x-request-id", "request-id", "retry-after", 
 
 
 def create_app(service: Service, access: Access | None = None) -> FastAPI:
+    proxied = proxy.router(service)
     app = FastAPI(
         title="Folkways",
         version=__version__,
         docs_url=None,  # FastAPI's own viewers load their scripts from a CDN
         redoc_url=None,
+        lifespan=proxied.lifespan_context,
     )
+    app.router.routes[:0] = proxied.routes  # an included router would be searched, and twice
     access = access or Access()
     app.add_middleware(Guards, access=access, metrics=service.metrics)
     if access.origins:  # outside the guards: a preflight has no key, and a refusal must be readable
@@ -67,7 +70,6 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
         """Counts and times, in Prometheus's format."""
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
-    app.include_router(proxy.router(service))
     app.include_router(api.router(service))
     app.include_router(pages.router(service), include_in_schema=False)
     app.include_router(rating.router(service.ws), include_in_schema=False)

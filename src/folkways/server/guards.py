@@ -11,7 +11,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 import anyio
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -29,13 +29,15 @@ MEGABYTE = 1_000_000
 UPLOAD_SECONDS = 60
 AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
 
-SAFE_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
-    "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Cache-Control": "no-store",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
+SAFE_HEADERS = Headers(
+    {
+        "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
+        "img-src 'self' data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "Cache-Control": "no-store",
+        "Referrer-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+    }
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,8 +91,18 @@ class Guards:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        request = Request(scope, receive)
-        send = partial(self._send, request, send)
+        request, statuses = Request(scope, receive), list[int]()
+        try:
+            await self._guard(request, partial(_send_safely, request, send, statuses))
+        except Exception:
+            statuses.append(500)  # unless the reply has begun
+            raise
+        finally:
+            if statuses and scope["path"] not in (HEALTH, METRICS):
+                self._metrics.count_request(_route(scope["path"]), statuses[0])
+
+    async def _guard(self, request: Request, send: Send) -> None:
+        scope, receive = request.scope, request.receive
         try:
             self._check_host(request.headers)
             self._check_origin(request)
@@ -110,17 +122,6 @@ class Guards:
             await bare_error(request, failure)(scope, receive, send)
         except ClientDisconnect:
             pass
-
-    async def _send(self, request: Request, send: Send, message: Message) -> None:
-        if message["type"] == "http.response.start":
-            headers = MutableHeaders(scope=message)
-            for name, value in SAFE_HEADERS.items():
-                headers.setdefault(name, value)
-            if (id_ := request.headers.get("x-request-id", "")) and id_.isprintable():
-                headers.setdefault("x-request-id", id_)
-            if (path := request.scope["path"]) not in (HEALTH, METRICS):
-                self._metrics.count_request(_route(path), message["status"])
-        await send(message)
 
     def _check_host(self, headers: Headers) -> None:
         if not self._access.answers_to(_hostname(host := headers.get("host", ""))):
@@ -198,6 +199,16 @@ async def _read_body(request: Request, limit: int) -> bytes:
             check(len(body))
         return bytes(body)
     raise Failure(408, f"The request did not arrive within {UPLOAD_SECONDS} seconds.")
+
+
+async def _send_safely(request: Request, send: Send, statuses: list[int], message: Message) -> None:
+    if message["type"] == "http.response.start":
+        statuses.append(message["status"])
+        own = {name for name, _ in message["headers"]}
+        echoed = (pair for pair in request.headers.raw if pair[0] == b"x-request-id")
+        more = [pair for pair in (*SAFE_HEADERS.raw, *echoed) if pair[0] not in own]
+        message = {**message, "headers": [*message["headers"], *more]}
+    await send(message)
 
 
 def _route(path: str) -> str:

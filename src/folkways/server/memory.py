@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 FILE = "conversations.db"  # not the workspace's database, which a writer can hold for minutes
 DAYS_KEPT = 30  # since it was last used. OpenAI keeps a response for as long
 SWEPT_AT_ONCE = 16  # expired rows, with each write, so that no request waits for a whole day's
+AT_HAND_BYTES = 16_000_000  # every request of a conversation asks for all of its turns again
 NONCE_BYTES = 12
 SCHEMA = """
     PRAGMA journal_mode = WAL;
@@ -45,6 +46,8 @@ class Memory:
         """Why the last write failed, if it did."""
         self._path = path
         self._lock = threading.Lock()
+        self._at_hand: dict[bytes, tuple[int, Any]] = {}
+        self._room = AT_HAND_BYTES
         self._db = sqlite3.connect(path, check_same_thread=False)
         self._db.executescript(SCHEMA)
 
@@ -68,6 +71,8 @@ class Memory:
             return cls(":memory:")
 
     def keep(self, under: Iterable[bytes], value: Any) -> None:
+        """Under each of these secrets that is not empty."""
+        under = list(filter(None, under))
         plain, today = zlib.compress(json.dumps(value).encode(), 1), _today()
         rows = []
         for id_, cipher in map(_derived, under):
@@ -80,22 +85,31 @@ class Memory:
                 [today - DAYS_KEPT, SWEPT_AT_ONCE],
             )
             db.commit()
+            for secret in under:
+                self._at_hand.pop(secret, None)
             self.failure = None
 
     def recall(self, under: Iterable[bytes]) -> Any:
-        """The value under the first of these secrets that has one, or None."""
-        with self._using() as db:
-            for id_, cipher in map(_derived, under):
-                for day, sealed in db.execute("SELECT day, value FROM kept WHERE id = ?", [id_]):
-                    plain = AESGCM(cipher).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None)
-                    if day < _today():
-                        db.execute("UPDATE kept SET day = ? WHERE id = ?", [_today(), id_])
-                    return json.loads(zlib.decompress(plain))
+        """The value under the first of these secrets that has one, or None. Do not change it."""
+        for secret in filter(None, under):
+            day, value = self._at_hand.get(secret, (0, None))
+            if day == _today() or (value := self._read(secret)) is not None:
+                return value
         return None
 
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()
+    def _read(self, secret: bytes) -> Any:
+        id_, cipher = _derived(secret)
+        with self._using() as db:
+            for day, sealed in db.execute("SELECT day, value FROM kept WHERE id = ?", [id_]):
+                packed = AESGCM(cipher).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None)
+                if day < (today := _today()):
+                    db.execute("UPDATE kept SET day = ? WHERE id = ?", [today, id_])
+                if (size := len(plain := zlib.decompress(packed))) > self._room:
+                    self._at_hand, self._room = {}, AT_HAND_BYTES
+                self._at_hand[secret] = today, (value := json.loads(plain))
+                self._room -= size
+                return value
+        return None
 
     @contextmanager
     def _using(self) -> Iterator[sqlite3.Connection]:

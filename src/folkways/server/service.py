@@ -1,8 +1,10 @@
 """What the operator has put on offer, and so all that a request can choose from."""
 
+import asyncio
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from typing import TypeVar
@@ -51,8 +53,8 @@ class Service:
         self.default_strategy = Strategy.parse(strategy)
         self.memory = Memory.of(ws)
         self.metrics = Metrics(ws.cultures)
-        self._base_url = base_url
-        self._threads = anyio.CapacityLimiter(GROUNDED_AT_ONCE)
+        self._servers = {name: ws.providers.server(provider_of(name), base_url) for name in names}
+        self._threads = ThreadPoolExecutor(GROUNDED_AT_ONCE, "grounding")
 
     def model(self, name: str | None) -> ChatModel:
         """The served model of this name, with or without its provider."""
@@ -69,7 +71,7 @@ class Service:
 
     def server(self, model: ChatModel) -> Server | None:
         """The OpenAI-compatible server that a request for the model can be passed to, if any."""
-        return self.ws.providers.server(model.name.partition(":")[0], self._base_url)
+        return self._servers[model.name]
 
     def strategy(self, label: str | None) -> Strategy:
         """The strategy that a request names, if it is one that a request may name."""
@@ -103,7 +105,7 @@ class Service:
 
     async def in_turn(self, grounding: Callable[[], T]) -> T:
         """Run it in one of the few threads that ground."""
-        return await anyio.to_thread.run_sync(grounding, limiter=self._threads)
+        return await asyncio.wrap_future(self._threads.submit(grounding))
 
     def impairment(self, strategy: Strategy) -> str | None:
         """Why a request that was just grounded got less than it should have, if it did."""
@@ -130,6 +132,10 @@ class Service:
             yield
         finally:
             stop.set()
+
+
+def provider_of(name: str) -> str:
+    return name.partition(":")[0]
 
 
 async def with_a_model(call: Callable[[], T]) -> T:

@@ -21,7 +21,7 @@ from folkways.server.proxy.exchange import Exchange
 from folkways.server.proxy.parsing import encoded, parse
 from folkways.server.proxy.recap import Recap
 from folkways.server.proxy.relay import connect, relay
-from folkways.server.service import Service
+from folkways.server.service import Service, provider_of
 
 log = logging.getLogger(__name__)
 
@@ -83,12 +83,10 @@ def router(service: Service) -> APIRouter:
                 return exchange, *exchange.outgoing()
 
             exchange, body, content = await service.in_turn(prepare)
-            report = exchange.report if exchange.is_new else None
-            service.metrics.count_grounding(api.name, report, time.perf_counter() - began)
             write: Writer = partial(compose, exchange, body)
             if exchange.is_relayed and exchange.server:
                 write = partial(relay, http, exchange.server, request, content)
-            return Written(service, api, write, exchange)
+            return Written(service, api, write, exchange, time.perf_counter() - began)
 
         return answer
 
@@ -120,7 +118,7 @@ def router(service: Service) -> APIRouter:
         sent = await service.in_turn(partial(parse, content))
         name = str(sent.get("model"))
         provider, _, bare_name = name.partition(":")
-        if provider in map(_provider, service.models):
+        if provider in map(provider_of, service.models):
             content = encoded(sent | {"model": bare_name}, sent, content)
         server = _upstream(service, name)
         return Written(service, CHAT, partial(relay, http, server, request, content))
@@ -153,12 +151,18 @@ class Written(Response):
     """A reply that is written as it comes. If it fails midway, its last event says so."""
 
     def __init__(
-        self, service: Service, api: Api, write: Writer, exchange: Exchange | None = None
+        self,
+        service: Service,
+        api: Api,
+        write: Writer,
+        exchange: Exchange | None = None,
+        added: float = 0,
     ) -> None:
         super().__init__()
         self._metrics = service.metrics
         self._client = partial(Client, api=api, exchange=exchange)
         self._write = write
+        self._added = added
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         client = self._client(send)
@@ -173,6 +177,9 @@ class Written(Response):
             log.warning("A streamed reply failed: %s", error)
             await client.fail(failure)
         finally:
+            if exchange := client.exchange:
+                report = exchange.report if exchange.is_new else None
+                self._metrics.count_grounding(client.api.name, report, self._added)
             if client.upstream_error:
                 self._metrics.count_upstream_error(client.api.name, client.upstream_error)
             await client.keep()
@@ -183,8 +190,8 @@ def _upstream(service: Service, name: str) -> Server:
     default = service.model(None)
 
     def preference(model: ChatModel) -> tuple[bool, ...]:
-        provider = _provider(model.name)  # Anthropic has neither embeddings nor responses
-        return name != model.bare_name, provider != _provider(name), provider == "anthropic"
+        provider = provider_of(model.name)  # Anthropic has neither embeddings nor responses
+        return name != model.bare_name, provider != provider_of(name), provider == "anthropic"
 
     for model in sorted(service.models.values(), key=preference):
         if server := service.server(model):
@@ -192,12 +199,8 @@ def _upstream(service: Service, name: str) -> Server:
     raise InputError(f"{default.name} has no server that this request could be passed to.")
 
 
-def _provider(name: str) -> str:
-    return name.partition(":")[0]
-
-
 def _described(model: ChatModel, request: Request) -> Json:
     if speaks_anthropic(request):
         made = "1970-01-01T00:00:00Z"
         return {"id": model.name, "type": "model", "display_name": model.name, "created_at": made}
-    return {"id": model.name, "object": "model", "created": 0, "owned_by": _provider(model.name)}
+    return {"id": model.name, "object": "model", "created": 0, "owned_by": provider_of(model.name)}

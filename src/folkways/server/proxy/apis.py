@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from folkways.errors import InputError
+from folkways.grounding.conversation import last_text, with_text
 from folkways.server.failures import Failure
 
 Json = dict[str, Any]
@@ -31,6 +32,10 @@ class Api:
     def with_room(self, turn: Json) -> Json:
         """A user's turn, such that evidence belongs in its last text."""
         return turn
+
+    def grounded(self, turn: Json, pieces: list[str]) -> Json:
+        """The turn, with its own last text between these."""
+        return with_text(turn, last_text(turn).join(pieces))
 
     def is_reply(self, body: Json) -> bool:
         raise NotImplementedError
@@ -81,7 +86,7 @@ class Responses(Api):
         if part.get("type") == "response.output_text.delta":
             return [{"content": part.get("delta")}]
         if part.get("type") == "response.output_item.added":
-            return [{"call_id": item.get("call_id")} for item in objects([part.get("item")])]
+            return [item for item in objects([part.get("item")]) if "call_id" in item]
         return objects(part.get("output"))
 
     def is_last(self, event: Json) -> bool:
@@ -98,10 +103,13 @@ class Messages(Api):
     name, path, system = "messages", "messages", "system"
 
     def with_room(self, turn: Json) -> Json:
+        return self.grounded(turn, [])
+
+    def grounded(self, turn: Json, pieces: list[str]) -> Json:
         """A block of its own at the end, so that none with a cache mark, or before one, changes."""
         content = turn.get("content")
         blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
-        return turn | {"content": [*blocks, {"type": "text", "text": ""}]}
+        return turn | {"content": [*blocks, {"type": "text", "text": "".join(pieces)}]}
 
     def is_reply(self, body: Json) -> bool:
         return isinstance(body.get("content"), list)

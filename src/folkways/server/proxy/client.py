@@ -56,6 +56,8 @@ class Client:
             chunk = chunk | {name: self._reported(chunk[name]) for name in inner}
             chunk, event = self._reported(chunk) if is_first else chunk, None
         await self.event(event or as_event(chunk))
+        if is_first:  # for a client that cuts the reply short and goes on at once
+            await self.keep()
 
     async def event(self, event: bytes) -> None:
         if not self.started:
@@ -104,7 +106,7 @@ class Client:
         self.started = True
         own = {"content-type": media_type}
         if self.exchange:
-            own["x-folkways-grounded"] = json.dumps(self.exchange.report["grounded"])
+            own["x-folkways-grounded"] = "true" if self.exchange.report["grounded"] else "false"
         headers = Headers({**self.headers, **own, **more})
         await self._send({"type": "http.response.start", "status": status, "headers": headers.raw})
 

@@ -8,12 +8,12 @@ from starlette.datastructures import Headers
 
 from folkways.cultures import Culture
 from folkways.errors import FolkwaysError, InputError
-from folkways.grounding.conversation import last_text, text_of, with_text
+from folkways.grounding.conversation import last_text, text_of
 from folkways.grounding.grounder import CONTEXT_SHARE
 from folkways.grounding.trace import Trace
 from folkways.models.limits import estimate_tokens
 from folkways.server.proxy.apis import CHAT, RESPONSES, Api, Json, has_set_shape, objects
-from folkways.server.proxy.history import Addition, History, Said
+from folkways.server.proxy.history import Addition, History
 from folkways.server.proxy.parsing import FIELD, Choices, encoded, parse, without
 from folkways.server.proxy.recap import Recap, conversation_of, past_of, secret_of, shortened
 from folkways.server.report import report_of
@@ -56,7 +56,8 @@ class Exchange:
         self.report: Json = {}
         self.is_new = False
         """Whether it has a turn that was not grounded before."""
-        self._reply, self._reply_id = Said(), None
+        self._said: list[Json] = []
+        self._reply_id = None
 
     def ground(self) -> None:
         """Ground the last turn, unless a tool loop goes on with one that has its evidence."""
@@ -75,7 +76,6 @@ class Exchange:
             self._additions[last] = Addition(
                 pieces, len(self.trace.evidence), json.dumps(self.report)
             )
-            self._history.keep(self._additions[last])
             self.is_new = True
 
     def outgoing(self) -> tuple[Json, bytes]:
@@ -92,17 +92,17 @@ class Exchange:
 
     def hear(self, part: Json) -> None:
         """Take note of the reply, or of one event of it."""
-        self._reply.add(self.api.said(part))
+        self._said += self.api.said(part)
         (whole, *_) = objects([part.get("response"), part])
         self._reply_id = self._reply_id or whole.get("id")
 
     def keep(self) -> None:
         """File what the next request of this conversation will need."""
-        if self._history.turns and self._reply.digest():
-            self._history.keep(self._additions[self._history.turns[-1].at], self._reply)
+        if self._history.turns:
+            self._history.keep(self._additions[self._history.turns[-1].at], self._said)
         is_stored = self.api is RESPONSES and self._sent.get("store") is not False
         if is_stored and self._reply_id:
-            reply = {"role": "assistant", "content": self._reply.text}
+            reply = {"role": "assistant", "content": "".join(map(text_of, self._said))}
             cultures = [Culture(**culture) for culture in self.report["cultures"]]
             recap = Recap(
                 shortened(
@@ -141,13 +141,13 @@ class Exchange:
             self.trace = replace(self.trace, messages=messages, notes=(note,))
         if self._past_id and not self._recap.model:
             self.trace = replace(self.trace, notes=(*self.trace.notes, UNKNOWN_PAST))
-        citations = [replace(one, number=n) for n, one in enumerate(self.trace.citations, first)]
-        self.report = report_of(self.trace, citations, failure)
+        self.report = report_of(self.trace, self.trace.citations, failure)
+        for number, citation in enumerate(self.report["citations"], first):
+            citation["number"] = number
 
     def _with(self, additions: dict[int, Addition]) -> list[Json]:
         messages = list(self._own)
         for at, addition in additions.items():
             if addition.pieces:
-                turn = self.api.with_room(messages[at])
-                messages[at] = with_text(turn, last_text(turn).join(addition.pieces))
+                messages[at] = self.api.grounded(messages[at], addition.pieces)
         return messages

@@ -5,10 +5,9 @@ cache and Anthropic's thinking blocks both need the very same prefix, and ground
 would take ever longer and follow every change to the knowledge base. So each addition is kept.
 """
 
-import hashlib
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from itertools import pairwise
 from typing import NamedTuple
 
 from folkways.grounding.conversation import is_turn, text_of
@@ -29,104 +28,83 @@ class Addition(NamedTuple):
     """As JSON, since it is seldom read again."""
 
 
-@dataclass
-class Said:
-    """A reply, as far as a client sends it back unchanged: its words and its tool calls' IDs."""
-
-    texts: list[str] = field(default_factory=list)
-    calls: set[str] = field(default_factory=set)
-
-    def add(self, messages: Iterable[Json]) -> None:
-        for message in messages:
-            self.texts.append(text_of(message))
-            calls = [one for one in objects(message.get("content")) if "input" in one]
-            ids = [one.get("id") for one in calls + objects(message.get("tool_calls"))]
-            self.calls.update(str(id_) for id_ in [*ids, message.get("call_id")] if id_)
-
-    @property
-    def text(self) -> str:
-        return "".join(self.texts)
-
-    def digest(self) -> bytes:
-        """Empty while nothing is said. Clients trim a reply, and join its parts as they like."""
-        words = _encoded(self.text).translate(None, b" \r\n\t")
-        return _digest(words, *map(_encoded, sorted(self.calls))) if words or self.calls else b""
-
-
-@dataclass
-class Turn:
-    """One of the user's, with digests of what it can be known by."""
+class Turn(NamedTuple):
+    """One of the user's, with what it can be known by."""
 
     at: int
-    setting: bytes
-    """The system prompt, and the request's choices."""
-    talk: bytes
-    """The conversation up to and including it."""
     text: bytes
-    reply: Said = field(default_factory=Said)
-    is_answered: bool = False
-
-    def secrets(self) -> list[bytes]:
-        """What it is filed under, the surest first.
-
-        Two conversations may open alike and get different evidence; their replies tell them apart.
-        But a client may also edit a reply, change its system prompt, or drop the oldest turns.
-        """
-        reply = self.reply.digest()
-        whole = self.setting + self.talk
-        return [reply and whole + reply, whole, reply and self.text + reply, self.talk]
+    talk: bytes
+    """A digest of the conversation up to and including it."""
+    reply: bytes
+    """And of what the model said to it, if anything."""
 
 
 class History:
-    """A request's turns, and what each was given when it was new."""
+    """A request's turns, and what each was given when it was new.
 
-    def __init__(self, memory: Memory, messages: Sequence[Json], setting: object) -> None:
+    `setting` is what else decides the evidence, such as the system prompt.
+    """
+
+    def __init__(self, memory: Memory, messages: Sequence[Json], setting: Sequence[object]) -> None:
         self._memory = memory
-        self._awaits_more = bool(messages) and messages[-1].get("role") == "assistant"
-        self.turns = list(_turns(messages, _encoded(json.dumps(setting))))
+        self._messages = messages
+        self.turns = list(_turns(messages))
+        opening = map(text_of, messages[: self.turns[0].at if self.turns else 0])
+        self._setting = sha256(ascii([*setting, *opening]).encode()).digest()
 
     def additions(self) -> dict[int, Addition]:
         """By the turn's place among the messages. A turn that is asked afresh has none."""
         found: dict[int, Addition] = {}
         for count, turn in enumerate(self.turns):
-            exact, unedited, trimmed, reset = turn.secrets()
+            exact, edited, trimmed, reset = self._secrets(turn)
             if len(found) < count:  # "Yes" and "Good." recur, so a stranger's talk must not match
                 trimmed = b""
             if turn is self.turns[-1]:
-                if not turn.is_answered:
-                    break
-                # In a tool loop the turn goes on. A prefill only looks so, unless we saw it said.
-                unedited, reset = b"" if self._awaits_more else unedited, b""
-            if kept := self._memory.recall(filter(None, [exact, unedited, trimmed, reset])):
-                found[turn.at] = Addition(*kept)
+                # It goes on after a tool's result, or after a reply that was seen. Not a prefill.
+                roles = (one.get("role") for one in reversed(self._messages[turn.at + 1 :]))
+                latest = next((role for role in roles if role not in INSTRUCTING), "assistant")
+                edited, reset = b"" if latest == "assistant" else edited, b""
+            if kept := self._memory.recall((exact, edited, trimmed, reset)):
+                found[turn.at] = Addition._make(kept)
         return found
 
-    def keep(self, addition: Addition, more: Said | None = None) -> None:
-        """File the last turn's addition; once the model has said `more`, under its reply too."""
+    def keep(self, addition: Addition, said: Sequence[Json]) -> None:
+        """File the last turn's addition; once the model has `said` something, under that too."""
         turn = self.turns[-1]
-        so_far = turn.reply
-        reply = Said(so_far.texts + more.texts, so_far.calls | more.calls) if more else Said()
-        self._memory.keep(filter(None, replace(turn, reply=reply).secrets()), addition)
+        reply = _digest(said) and _digest([*self._messages[turn.at + 1 :], *said])
+        self._memory.keep(self._secrets(turn._replace(reply=reply)), addition)
+
+    def _secrets(self, turn: Turn) -> tuple[bytes, ...]:
+        """What a turn is filed under, the surest first.
+
+        Two conversations may open alike and get different evidence; their replies tell them apart.
+        But a client may also edit a reply, drop the oldest turns, or change its system prompt.
+        """
+        _, text, talk, reply = turn
+        whole = self._setting + talk
+        return reply and whole + reply, whole, reply and reply + b":" + text, talk
 
 
-def _turns(messages: Sequence[Json], setting: bytes) -> Iterator[Turn]:
-    turn = None
-    for at, message in enumerate(messages):
-        role = message.get("role")
-        if is_turn(message):
-            text = _digest(_encoded(text_of(message)))
-            talk = _digest(turn.talk, turn.reply.digest(), text) if turn else _digest(text)
-            yield (turn := Turn(at, setting, talk, text))
-        elif role in INSTRUCTING:
-            setting = setting if turn else _digest(setting, _encoded(text_of(message)))
-        elif turn:
-            turn.is_answered = True
-            turn.reply.add([message] if role in ("assistant", None) else [])
+def _turns(messages: Sequence[Json]) -> Iterator[Turn]:
+    starts = [at for at, message in enumerate(messages) if is_turn(message)]
+    talk = reply = b""
+    for at, end in pairwise([*starts, len(messages)]):
+        text = text_of(messages[at]).encode(errors="replace")
+        talk, reply = sha256(talk + reply + text).digest(), _digest(messages[at + 1 : end])
+        yield Turn(at, text, talk, reply)
 
 
-def _digest(*parts: bytes) -> bytes:
-    return hashlib.sha256(b"\0".join(parts)).digest()
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="replace")
+def _digest(messages: Iterable[Json]) -> bytes:
+    """Of what the model said, as far as clients send it back alike: its words and calls' IDs."""
+    words = calls = ""
+    for message in messages:
+        if message.get("role") in ("assistant", None):
+            words += text_of(message)
+            if message.get("type") == "function_call":
+                calls += str(message.get("call_id"))
+            if isinstance(parts := message.get("tool_calls") or message.get("content"), list):
+                own = (one for one in objects(parts) if "input" in one or "function" in one)
+                calls += "".join(str(one.get("id") or "") for one in own)
+    # Clients trim a reply, and join its parts as they like.
+    said = (words + calls).encode(errors="replace").translate(None, b" \r\n\t")
+    return said and sha256(said).digest()

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import PydanticSerializationError, to_json
 from starlette.datastructures import Headers
 
 from folkways.errors import InputError, unknown_name
@@ -50,7 +51,8 @@ class Choices(BaseModel):
 
 
 def parse(content: bytes) -> Json:
-    if sum(map(content.count, b",[{")) > MOST_VALUES:  # quicker than any parser could count them
+    # Quicker than any parser could count them.
+    if len(content) > MOST_VALUES and sum(map(content.count, b",[{")) > MOST_VALUES:
         message = f"The request has more than the limit of {MOST_VALUES:,} commas and brackets."
         raise Failure(413, message, code="request_too_large")
     try:
@@ -67,7 +69,12 @@ def parse(content: bytes) -> Json:
 
 def encoded(body: Json, sent: Json, content: bytes) -> bytes:
     """The client's own bytes, if nothing in them had to change."""
-    return content if body == sent else json.dumps(body).encode()
+    if body == sent:
+        return content
+    try:
+        return to_json(body)  # a third of the time, which tells in a long conversation
+    except PydanticSerializationError:  # half of an emoji, as JavaScript's `slice` leaves one
+        return json.dumps(body).encode()
 
 
 def without(table: Json, key: str) -> Json:

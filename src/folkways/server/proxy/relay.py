@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
+from functools import lru_cache
 from typing import Any
 
 import httpx2
@@ -45,11 +46,7 @@ async def relay(
         key = server.key(server.address)
     except ModelError as error:
         raise Failure(503, str(error), code="no_upstream_key") from error
-    base = httpx2.URL(server.base_url)
-    url = base.copy_with(
-        path=base.path.rstrip("/") + request.scope["path"].removeprefix("/v1"),
-        params=httpx2.QueryParams(request.url.query).merge(base.params) or None,
-    )
+    url = _url(server.base_url, request.scope["path"], request.scope["query_string"])
     headers = dict(server.headers) | _among(request.headers, PASSED_ON)
     if key:  # some servers of Anthropic's API read the one, and some the other
         headers["authorization"] = f"Bearer {key}"
@@ -69,6 +66,15 @@ async def relay(
             504 if isinstance(error, httpx2.TimeoutException) else 502,
             f"No complete reply came from {server.address} ({str(error) or type(error).__name__}).",
         ) from error
+
+
+@lru_cache(maxsize=16)
+def _url(base_url: str, path: str, query: bytes) -> httpx2.URL:
+    base = httpx2.URL(base_url)
+    return base.copy_with(
+        path=base.path.rstrip("/") + path.removeprefix("/v1"),
+        params=httpx2.QueryParams(query.decode("latin-1")).merge(base.params) or None,
+    )
 
 
 def _among(headers: Any, names: tuple[str, ...]) -> dict[str, str]:
