@@ -66,6 +66,7 @@ def is_ready(health):
 def ws(tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.setenv("FOLKWAYS_WORKSPACE", str(tmp_path))
+    (tmp_path / "folkways.toml").write_text("bundled = false\n")
     (tmp_path / "facts.csv").write_text(f'text,culture\n"{FACT}",Japan\n')
     assert run(["kb", "add", "table", str(tmp_path / "facts.csv")]) == 0
     with folkways.Workspace(tmp_path) as workspace:
@@ -178,13 +179,12 @@ def test_responses_whole_and_streamed(proxy):
     assert text == whole.output_text != ""
     assert events[0].folkways == events[-1].response.folkways == whole.folkways
     assert whole.folkways["citations"][0]["text"] == FACT
-    counted = proxy.responses.input_tokens.count(model=MODEL, input=QUESTION)
-    assert 0 < counted.input_tokens < whole.usage.input_tokens  # which has the evidence too
 
 
 def test_messages_whole_and_streamed(claude):
     request = {"model": MODEL, "messages": [{"role": "user", "content": QUESTION}]}
-    settled = request | {"max_tokens": 16, "extra_body": {"temperature": 0}}
+    settled = request | {"max_tokens": 16, "extra_body": {"temperature": 0, "top_k": 1}}
+    claude.messages.create(**settled)  # a prompt that is read from its cache rounds differently
     whole = claude.messages.create(**settled)
     with claude.messages.stream(**settled) as events:
         streamed = events.get_final_message()

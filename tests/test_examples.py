@@ -95,6 +95,7 @@ def test_a_pages_examples_run_in_order(page, prepared, upstream, tmp_path, monke
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
     monkeypatch.setenv("FOLKWAYS_WORKSPACE", str(ws.path))
     monkeypatch.setenv("OPENAI_BASE_URL", upstream.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
     if settings := re.search(r"# folkways.toml\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         (ws.path / "folkways.toml").write_text(settings[1])
     look_up, names = socket.getaddrinfo, {"folkways": folkways, "ws": ws}

@@ -1,6 +1,7 @@
 """`/api/ground`, other sites' pages, the health check, metrics and trace IDs."""
 
 import json
+import socket
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -158,3 +159,10 @@ def test_trace_and_request_ids_go_both_ways(clients):
     reply = httpx2.post(f"{clients.url}/v1/messages", content=content, headers=headers)
     assert {name: clients.sent.headers[name] for name in ids} == ids
     assert (clients.sent.headers["Cookie"], reply.headers["x-request-id"]) == (None, "r1")
+
+
+def test_a_server_that_would_call_itself_does_not_start(cli, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://localhost:{port}/v1")
+    assert "this very server" in cli("serve", "--model", "openai:test", "--port", port).err

@@ -20,30 +20,28 @@ IdArgument = Annotated[
 NONE = "Nothing is hidden or corrected."
 
 
-def hide(id_: IdArgument, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
+def hide(id: IdArgument, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """Keep a document out of searches and answers, whatever its source."""
-    _show_one(open_workspace(workspace).kb.hide(id_), as_json)
+    _show_one(open_workspace(workspace).kb.hide(id), as_json)
 
 
 def correct(
-    id_: IdArgument,
+    id: IdArgument,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="What it should say.")],
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Put your own words in place of a document's, whatever its source."""
     ws = open_workspace(workspace)
-    _show_one(correction := ws.kb.correct(id_, text), as_json)
+    _show_one(correction := ws.kb.correct(id, text), as_json)
     for document in ws.kb.overlay.applied(filter(None, [ws.kb.overlay.original(correction.id)])):
         for objection in ws.policy.objections(document):
             note(f"The stereotype screen holds the new text back: it {objection.detail}.")
 
 
-def restore(
-    id_: IdArgument, workspace: WorkspaceOption = None, as_json: JsonOption = False
-) -> None:
+def restore(id: IdArgument, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
     """Undo `kb hide` or `kb correct`."""
-    undone = open_workspace(workspace).kb.restore(id_)
+    undone = open_workspace(workspace).kb.restore(id)
     if as_json:
         show_json(undone)
     else:

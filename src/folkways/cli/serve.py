@@ -1,5 +1,6 @@
 """`folkways serve` and `folkways mcp`."""
 
+import gc
 import os
 from contextlib import suppress
 from typing import Annotated
@@ -51,7 +52,7 @@ def serve(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Serve a grounding proxy, a JSON API, and pages to explore the workspace."""
-    from folkways.server.app import create_app, listen, url_of, web_server
+    from folkways.server.app import create_app, listen, refuse_own_address, url_of, web_server
     from folkways.server.guards import KEY_VARIABLE, MEGABYTE, Access
     from folkways.server.service import NO_MODEL, Service
 
@@ -67,6 +68,7 @@ def serve(
         open_workspace(workspace, timeout), models or (), base_url=base_url, strategy=strategy
     )
     with listen(host, port) as listener:
+        refuse_own_address(service, listener)
         server = web_server(app := create_app(service, access))
         app.state.health.failing()
         url = url_of(listener)
@@ -77,6 +79,7 @@ def serve(
             note(NO_MODEL)
         if access.key:
             note(f"Requests need the key in {KEY_VARIABLE}. In a browser, it is the password.")
+        gc.set_threshold(20_000)  # at the usual 700, each long conversation sets off a collection
         with suppress(KeyboardInterrupt), service.embedding_guides():  # Ctrl-C is the usual end
             server.run([listener])
 

@@ -8,8 +8,8 @@ from folkways.knowledge.documents import Hit
 from folkways.knowledge.words import Weighted
 
 # These were chosen on the `dev` set of benchmarks/rules.py.
-BEARS_ON = 0.52
-ON_CUSTOMS = 0.15  # comes off that for a message that is surely about customs
+BEARS_ON = 0.46
+ON_CUSTOMS = 0.18  # comes off that for a message that is surely about customs
 MARGIN = 0.15  # behind the closest rule; one organisation's rules all share its setting
 MOST_RULES = 3
 

@@ -15,7 +15,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +54,11 @@ class BundledGuide:
     path: Path
     culture: Culture
     source: str
-    size: int
-    situations: int
-    model: str
-    checker: str
-    digest: str
+    size: int = 0
+    situations: int = 0
+    model: str = ""
+    checker: str = ""
+    digest: str = ""
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _embedded: dict[str, Index] = field(default_factory=dict)
 
@@ -70,7 +69,7 @@ class BundledGuide:
     def rows(self) -> Iterator[dict[str, Any]]:
         with self.path.open(encoding="utf-8", newline="") as file:
             for row in csv.DictReader(file, dialect=csv.excel_tab):
-                yield row | {name: tuple(filter(None, row[name].split("|"))) for name in LISTS}
+                yield row | {n: tuple(filter(None, row.get(n, "").split("|"))) for n in LISTS}
 
     @cached_property
     def documents(self) -> list[Document]:
@@ -81,7 +80,7 @@ class BundledGuide:
                 kind="custom",
                 source=self.source,
                 licence=BUNDLED_LICENCE,
-                topic=row["situation"],
+                topic=row.get("situation", ""),
                 cues=row["cues"],
                 terms=row["terms"],
             )
@@ -117,7 +116,7 @@ class BundledGuide:
         try:
             if (kept := _kept(path, probe)) is not None:
                 return kept
-            log.info("Embedding the guide %s. That is done once.", self.source)
+            log.info("Embedding %s. That is done once.", self.source)
             made = vectors.of_documents([[one.text, *one.cues] for one in self.documents])
             if made is None:
                 return None
@@ -189,7 +188,7 @@ class Bundle:
 
 def _priors(documents: Sequence[Document]) -> Floats:
     """A situation begins with its best-known customs. On average, a statement gains nothing."""
-    situations = groupby(documents, attrgetter("topic"))
+    situations = groupby(documents, lambda one: one.topic or one.id)
     places = np.array([n for _, own in situations for n, _ in enumerate(own)], np.float32)
     return np.asarray(PRECEDENCE * (places.mean() - places), np.float32)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from heapq import nlargest
 from itertools import chain
 from operator import attrgetter, itemgetter
@@ -20,8 +20,9 @@ from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import EVERYWHERE, Document, Hit
 from folkways.knowledge.index import EVERYTHING, Codes, Collection, Contents, Index, Indexes
 from folkways.knowledge.overlay import Overlay
+from folkways.knowledge.precedents import Precedents
 from folkways.knowledge.ranking import KIN_PENALTY, Candidate, by_merit, diversified, merit
-from folkways.knowledge.scoring import EncodedQuery, Match, association, best, nearest, relevant
+from folkways.knowledge.scoring import EncodedQuery, Match, best, nearest, relevant
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import Weighted, keywords, query_terms, telling
 
@@ -30,9 +31,9 @@ RETRIEVERS = ("default", "rerank", "paper")
 LONGEST_QUERY = 2_000  # characters; an embedder reads fewer than that
 SPARE = 35  # candidates beyond those asked for, among which to find variety
 RERANKER_WEIGHT = 0.06
-RULES_WEIGHED = 20
-ASSOCIATION = 0.7  # the weight of the guides' cues, for a rule that has none of its own
-CUED = 0.06  # a rule's own cues bring it this much closer to any message
+RULES_WEIGHED = 40
+# These put rules with cues and without on one scale. They were chosen with benchmarks/rules.py.
+CUED, DIRECT, OVERLAP = 0.14, 0.55, 0.09
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Retrievers:
         self._indexes = indexes
         self._bundle = bundle
         self._overlay = overlay
+        self._precedents = Precedents(vectors)
         self._vectors = vectors
         self._cultures = cultures
 
@@ -123,22 +125,18 @@ class Retrievers:
         texts = {text[:LONGEST_QUERY]: weight for text, weight in texts.items()}
         query = self._query(without_names(texts, self._cultures), scope, collections)
         matches = best([target.index for target in scope], query, RULES_WEIGHED)
-        guides = [
-            one for culture in cultures for one in self.holdings(culture) if one.kind == "custom"
-        ]
-        around = self._own(cultures) + self._bundled(cultures, guides) if guides else []
-        gains = association(
-            matches,
-            [target.index for target in around if target.index.complete],
-            replace(query, collections=frozenset(one.id for one in guides)),
-        )
         documents = self._fetch([match.id for match in matches])
-        hits = (
-            _hit(rule, match.score + (-CUED if rule.cues else ASSOCIATION * gain))
-            for match, gain in zip(matches, gains.tolist(), strict=True)
-            if (rule := documents.get(match.id))
-        )
-        return sorted(hits, key=lambda hit: -hit.score)
+        precedents = cache(partial(self._precedents.of, query))
+
+        def closeness(rule: Document, match: Match) -> float:
+            if rule.cues:
+                return match.score - CUED
+            overlap = self._precedents.overlap(precedents(), rule.text, match.vector)
+            return DIRECT * match.score + OVERLAP * overlap
+
+        found = ((documents[match.id], match) for match in matches if match.id in documents)
+        hits = (_hit(rule, closeness(rule, match)) for rule, match in found)
+        return sorted(hits, key=attrgetter("score"), reverse=True)
 
     def holdings(self, culture: Culture) -> dict[Collection, bool]:
         contents, held = self._indexes.contents(), dict[int, bool]()

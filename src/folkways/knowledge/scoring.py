@@ -19,7 +19,6 @@ CLEAR_SHARE = 0.6  # so much of them makes a document relevant, whatever its cos
 PRIOR_DOCUMENTS = 20  # keeps the rarity of words sensible in a very small index
 LEEWAY = 0.15  # once one document is relevant, others may fall this far short of chance level
 LEAST_SCORE = 0.1
-NEAREST = 0.04  # a statement whose cosine is this much lower counts about a third as much
 
 
 @dataclass(frozen=True)
@@ -86,33 +85,15 @@ def best(indexes: Sequence[Index], query: EncodedQuery, limit: int) -> list[Matc
     ]
 
 
-def association(matches: Sequence[Match], guides: Sequence[Index], query: EncodedQuery) -> Floats:
-    """For each match, how much better than usual the query fits the statements nearest to it.
-
-    A rule on "gifts over 50 dollars" is far from "What present should I bring?". But it is near a
-    guide's statements on gifts, and their cues are near the question.
-    """
-    gains = np.zeros(len(matches), np.float32)
-    scored = list(_scored(guides, [_allowed(index, query) for index in guides], query, SHORTLIST))
-    if query.vector is None or not any(len(one.rows) for one in scored):
-        return gains
-    pairs = list(zip(guides, scored, strict=True))
-    vectors = np.vstack(
-        [index.vectors[one.rows] * index.scales[one.rows, None] for index, one in pairs]
-    )
-    scores = np.concatenate([one.scores for one in scored])
-    for at, match in enumerate(matches):
-        if match.vector is not None:
-            nearness = np.exp(np.vecdot(vectors, match.vector) / NEAREST)
-            gains[at] = max(np.average(scores, weights=nearness) - scores.mean(), 0)
-    return gains
+def scores_in(index: Index, query: EncodedQuery) -> Floats:
+    """Those of all its documents, whatever the query's filters. The index must be a small one."""
+    (scored,) = _scored([index], [np.ones(len(index.ids), np.bool_)], query, len(index.ids))
+    return scored.scores
 
 
 def _scored(
     indexes: Sequence[Index], allowed: Sequence[NDArray[np.bool_]], query: EncodedQuery, limit: int
 ) -> Iterator[_Scored]:
-    if not indexes:
-        return
     found = [index.containing(list(query.words)) for index in indexes]
     rarities = _rarities(found, sum(len(index.ids) for index in indexes))
     weights = rarities * np.array(list(query.words.values()), np.float32)

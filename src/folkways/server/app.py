@@ -1,6 +1,7 @@
 """The one app behind `folkways serve`, and its socket."""
 
 import socket
+from urllib.parse import urlsplit
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -98,6 +99,18 @@ def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def refuse_own_address(service: Service, listener: socket.socket) -> None:
+    """The variable that points a client at the proxy also points the proxy at its upstream."""
+    own = urlsplit(url_of(listener))
+    for model in service.models.values():
+        upstream = urlsplit(server.address if (server := service.server(model)) else "")
+        if upstream.port == own.port and upstream.hostname in (own.hostname, "localhost"):
+            raise InputError(
+                f"{model.name} would be sent to this very server. Set OPENAI_BASE_URL for the "
+                "client alone, or give the model's own server with --base-url."
+            )
 
 
 def web_server(app: FastAPI) -> uvicorn.Server:
