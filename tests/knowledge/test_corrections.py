@@ -96,12 +96,16 @@ def test_a_bundled_statement(bundled, ws, cli, tmp_path):
     old = evidence(ws, asked)[0]
     ws.kb.correct(old.id, new := "In Japan, a friend gives 40,000 yen at a wedding.")
     assert evidence(ws.copy(tmp_path / "replica"), asked)[0].text == new
+    ws.kb.replace("rules", [Document(text="Keep every receipt.")], trust="high")
+    assert evidence(ws, asked)[0].text == new
+    for strategy in ("kb", "kb:retriever=paper", "auto:source=rules"):
+        assert new not in texts(evidence(ws, asked, strategy=strategy))
     assert f"corrected to: {new}" in cli("guide", "show", "Japan", "--unused").out
     ws.kb.hide(old.id)
     assert old.id not in [one.id for one in evidence(ws, asked)]
 
 
-def test_a_correction_outlasts_an_upgrade_that_rewords_its_statement(bundled, ws, tmp_path):
+def test_a_correction_outlasts_an_upgrade_that_drops_its_statement(bundled, ws, tmp_path):
     earlier = Document(text="As an older release put it.", cultures=(ws.cultures.require("JP"),))
     new = "In Japan, guests at the Quillfeast bring paper herons."
     (file := tmp_path / "old.csv").write_text(
@@ -109,6 +113,41 @@ def test_a_correction_outlasts_an_upgrade_that_rewords_its_statement(bundled, ws
     )
     ws.kb.corrections.import_(file)
     assert ws.search("Quillfeast", "Japan")[0].text == new
+
+
+@pytest.mark.parametrize("text", ["", "In Japan, a friend gives 40,000 yen."])
+def test_and_follows_one_that_an_upgrade_rewords(bundled, ws, text):
+    asked = "How much should I give at a wedding in Japan?"
+    now = evidence(ws, asked)[0]
+    earlier = Document(text=now.text.replace("typically", "most often"), cultures=now.cultures)
+    assert earlier.id != now.id
+    row = [earlier.id, text or None, now.source, earlier.text]  # as the earlier release stored it
+    ws.db.execute("INSERT INTO corrections VALUES (?, ?, ?, ?)", row)
+    found = texts(evidence(upgraded := Workspace(ws.path), asked))
+    assert (now.text in found, text in found) == (False, bool(text))
+    upgraded.kb.restore(now.id)
+    assert (evidence(upgraded, asked)[0].text, upgraded.kb.corrections.list()) == (now.text, [])
+
+
+def test_it_follows_a_row_that_is_filed_anew_and_holds_in_each_source(ws, table, wrong, tmp_path):
+    table.write_text(f'text,culture\n"{WRONG}",Egypt\nTea is sweet.,Egypt\n')
+    ws.kb.add("table", table)
+    ws.kb.correct(wrong, RIGHT)
+    (rules := tmp_path / "rules.csv").write_text(f'text,culture\n"{WRONG}",Egypt\n')
+    ws.kb.add("table", rules, trust="high")
+    assert texts(ws.search("hibiscus", "Egypt", source="rules")) == [RIGHT]
+    rules.write_text(f'text,culture\n"{WRONG}",all\n')
+    ws.kb.add("table", rules)
+    assert texts(ws.search("guests drink sharbat at weddings", source="rules")) == [RIGHT]
+
+
+def test_a_hidden_path_is_listed_nowhere(ws):
+    ws.graphs.save(graph := tea_graph())
+    told = ws.graphs.narrator(graph).path
+    before = list(map(told, ws.graphs.paths("tea")))
+    ws.kb.hide((path := next(ws.kb.documents(kind="path"))).id)
+    assert list(map(told, ws.graphs.paths("tea"))) == [one for one in before if one != path.text]
+    assert path.text in before
 
 
 def test_no_path_runs_through_a_wrong_assertion(ws):
@@ -180,6 +219,7 @@ def test_mistakes_get_a_clear_error(ws, cli, wrong, tmp_path):
     assert "not a document's ID" in cli("kb", "hide", "2").err
     assert "neither hidden nor corrected" in cli("kb", "restore", wrong).err
     assert "empty" in cli("kb", "correct", wrong, " ").err
+    assert "Shorten" in cli("kb", "correct", wrong, "茶" * 960).err
     assert "screen holds" in cli("kb", "correct", wrong, "Egyptians are lazy.").err
     with pytest.raises(folkways.WorkspaceError, match="read-only"):
         ws.copy(tmp_path / "replica").kb.hide(wrong)

@@ -82,7 +82,9 @@ def test_a_later_turns_notes_take_new_numbers(clients, api):
     assert f'[{second["number"]}] "{second["text"]}"' in str(clients.sent.turns[-1])
 
 
-def test_clients_that_rework_their_history(clients):
+@pytest.mark.parametrize("padding", ["", " That is what is usual there."])
+def test_clients_that_rework_their_history(clients, padding):
+    clients.upstream.script = [f"Sharbat.{padding}", f"Ful.{padding}"]
     system = {"role": "system", "content": "It is 10:00."}
     clients.say("chat", history := [system, user(WEDDING)])
     history.append(user(BREAKFAST))
@@ -91,9 +93,11 @@ def test_clients_that_rework_their_history(clients):
     edited = [
         turn | {"content": "Edited."} if turn["role"] == "assistant" else turn for turn in history
     ]
+    summary = [user("So far: little."), {"role": "assistant", "content": "Understood."}]
     for reworked, kept in (
         ([system | {"content": "It is 10:01."}, *history[1:]], [wedding, breakfast]),
-        (history[3:], [breakfast]),
+        ([system, *history[3:]], [breakfast]),
+        *[([*summary, *history[3:]], [summary[0], breakfast])] * bool(padding),
         (edited[:3], [wedding]),
     ):
         clients.say("chat", [*reworked, user("Thanks!")], extra_body={"folkways": {"cite": False}})
@@ -120,6 +124,42 @@ def test_turns_that_the_proxy_never_saw_are_left_as_they_are(clients):
     strangers = [user("I am in Peru."), *history[1:], user("Thanks!")]
     clients.say("chat", list(strangers))
     assert clients.sent.turns == strangers
+
+
+def test_and_stay_so_whatever_strangers_ask(clients):
+    example = [user(WEDDING), {"role": "assistant", "content": "A canned example."}]
+    clients.say("chat", [*example, user("Thanks!")])
+    clients.say("chat", [user(WEDDING)])
+    for setting in ([], [{"role": "system", "content": "Another application."}]):
+        clients.say("chat", [*setting, *example, user("Thanks again!")])
+        assert clients.sent.turns[-3] == user(WEDDING)
+
+
+def test_a_turn_from_another_api_keeps_its_words(clients):
+    clients.upstream.script = [said := "Sharbat is what is usually drunk there."]
+    clients.say("messages", [user(WEDDING)])
+    clients.say("chat", [user(WEDDING), {"role": "assistant", "content": said}, user("Thanks!")])
+    assert clients.sent.turns[0]["content"].endswith(WEDDING)
+
+
+def test_a_turn_keeps_the_form_that_it_had(clients):
+    clients.upstream.script = ["Yes.", "Yes."]
+    clients.say("chat", history := [user(WEDDING)])
+    (first,) = clients.sent.turns
+    clients.say("chat", [user(WEDDING)], extra_body={"folkways": {"cite": False}})
+    clients.say("chat", [*history, user("Thanks!")])
+    assert clients.sent.turns[0] == first
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reply_that_comes_back_as_a_reference(clients, stream):
+    asked = user("What do guests drink at a wedding?")
+    clients.say("responses", history := [asked], instructions="In Egypt. 10:00", stream=stream)
+    (first,) = clients.sent.turns
+    clients.say("responses", [asked], instructions="In Peru. 10:01")
+    reference = {"type": "item_reference", "id": history[1]["id"]}
+    clients.say("responses", [asked, reference, user("Thanks!")], instructions="In Egypt. 10:02")
+    assert clients.sent.turns[0] == first != asked
 
 
 def test_old_evidence_gives_way_in_a_small_context(proxied, stocked):
@@ -210,6 +250,13 @@ def test_a_stored_conversation_is_followed_too(clients):
     asked = {"model": "test", "input": "What do guests drink at a wedding?"}
     assert create(**asked, conversation={"id": "conv_1"}).folkways["grounded"]
     assert not create(**asked, conversation="conv_2").folkways["grounded"]
+
+
+def test_a_deleted_response_is_forgotten(clients):
+    first = clients.openai.responses.create(model="test", input="I am in Egypt.")
+    assert follow(clients, first, BREAKFAST).folkways["cultures"]
+    clients.openai.responses.delete(first.id)
+    assert follow(clients, first, BREAKFAST).folkways["cultures"] == []
 
 
 def test_nothing_is_kept_of_a_response_that_is_not_to_be_stored(clients):

@@ -96,33 +96,13 @@ def vectors(body):
     return Response(200, {"data": data, "model": "e"})
 
 
-def test_a_server_without_its_embedder_fails_its_check_and_says_so(proxied, stocked, monkeypatch):
-    monkeypatch.setattr("folkways.server.health.SECONDS_BETWEEN_TRIALS", 0)
-    with ChatServer(vectors) as embedder:
-        (stocked.path / "folkways.toml").write_text(
-            f'embedder = "lab:e"\n[servers.lab]\nbase_url = "{embedder.url}"\n'
-        )
-        (ws := Workspace(stocked.path)).kb.index(rebuild=True)
-        embedder.answer = lambda body: error(404, "No such model.")
-        with proxied(ws) as clients:
-            check = httpx2.get(f"{clients.url}/healthz", timeout=120)
-            assert (check.status_code, check.json()["failing"]) == (503, ["embedder"])
-            assert embedder.url not in check.text
-            assert "words alone" in clients.say("chat", list(ASKED))["error"]
-            grounded = httpx2.post(f"{clients.url}/api/ground", json={"messages": ASKED})
-            assert "words alone" in grounded.json()["error"]
-            embedder.answer = vectors
-            assert httpx2.get(f"{clients.url}/healthz", timeout=120).json() == {"status": "ok"}
-            assert clients.say("chat", list(ASKED))["error"] is None
-
-
 @pytest.mark.parametrize(
     ("models", "options", "part"),
     [(["openai:gpt-4o"], {}, "upstream key"), ([], {"strategy": "search"}, "grounding")],
 )
-def test_so_does_one_that_could_answer_no_request(stocked, models, options, part):
+def test_a_server_that_could_answer_no_request_fails_its_check(stocked, models, options, part):
     with served(stocked, *models, **options) as url:
-        assert httpx2.get(f"{url}/healthz").json() == {"status": "failing", "failing": [part]}
+        assert failing(url) == [part]
 
 
 def test_metrics_count_what_happened_and_hold_no_ones_words(proxied):
@@ -166,3 +146,53 @@ def test_a_server_that_would_call_itself_does_not_start(cli, monkeypatch):
         port = free.getsockname()[1]
     monkeypatch.setenv("OPENAI_BASE_URL", f"http://localhost:{port}/v1")
     assert "this very server" in cli("serve", "--model", "openai:test", "--port", port).err
+
+
+@pytest.fixture
+def embedding(proxied, stocked, monkeypatch):
+    """A healthy proxy, and the server of its embedder."""
+    monkeypatch.setattr("folkways.server.health.SECONDS_BETWEEN_TRIALS", 0)
+    with ChatServer(vectors) as embedder:
+        (stocked.path / "folkways.toml").write_text(
+            f'embedder = "lab:e"\n[servers.lab]\nbase_url = "{embedder.url}"\n'
+        )
+        (ws := Workspace(stocked.path)).kb.index(rebuild=True)
+        with proxied(ws) as clients:
+            assert failing(clients.url) == []
+            yield clients, embedder
+
+
+def failing(url):
+    reply = httpx2.get(f"{url}/healthz", timeout=120)
+    assert (reply.status_code == 503) == ("failing" in reply.json())
+    return reply.json().get("failing", [])
+
+
+def test_a_server_without_its_embedder_fails_its_check_and_says_so(embedding, caplog):
+    clients, embedder = embedding
+    embedder.answer = lambda body: error(400, f"Invalid input: {body['input']}")
+    secret = [{"role": "user", "content": "I am Quillfeather. What do I drink in Egypt?"}]
+    assert "words alone" in clients.say("chat", secret)["error"]
+    grounded = httpx2.post(f"{clients.url}/api/ground", json={"messages": ASKED})
+    assert "words alone" in grounded.json()["error"]
+    assert "Quillfeather" not in grounded.text + caplog.text
+    assert failing(clients.url) == ["embedder"]
+    embedder.answer = vectors
+    assert failing(clients.url) == []
+    assert clients.say("chat", list(ASKED))["error"] is None
+
+
+def test_a_silent_embedder_does_not_hold_up_the_check(embedding, monkeypatch):
+    monkeypatch.setattr("folkways.server.health.PATIENCE_SECONDS", 0.1)
+    clients, embedder = embedding
+    released = threading.Event()
+    embedder.answer = lambda body: released.wait(60) and vectors(body)
+    assert [failing(clients.url), failing(clients.url)] == [["stalled"]] * 2
+    released.set()
+
+
+def test_a_damaged_file_of_conversations_fails_the_check(proxied, stocked):
+    (stocked.path / "conversations.db").write_text("Not a database. " * 100)
+    with proxied() as clients:
+        assert failing(clients.url) == ["conversations"]
+        assert clients.say("chat", list(ASKED))["grounded"]

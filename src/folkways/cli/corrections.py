@@ -34,7 +34,7 @@ def correct(
     """Put your own words in place of a document's, whatever its source."""
     ws = open_workspace(workspace)
     _show_one(correction := ws.kb.correct(id, text), as_json)
-    for document in ws.kb.overlay.applied(filter(None, [ws.kb.overlay.original(correction.id)])):
+    for document in ws.kb.overlay.applied(ws.kb.overlay.originals(correction.id)):
         for objection in ws.policy.objections(document):
             note(f"The stereotype screen holds the new text back: it {objection.detail}.")
 

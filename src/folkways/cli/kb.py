@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from folkways.knowledge.coverage import Coverage
     from folkways.knowledge.ingestion import Addition
     from folkways.models.limits import Limits
+    from folkways.workspace import Workspace
 
 app = typer.Typer(help="Fill and inspect the knowledge base.", no_args_is_help=True)
 
@@ -69,7 +70,7 @@ def add(
     source = source_of_kind(kind)
     if source.credit:
         note(f"{source.credit}. Licence: {source.licence}. {source.homepage}")
-    kb = open_workspace(workspace).kb
+    kb = (ws := open_workspace(workspace)).kb
     with progress() as report:
         addition = kb.add(
             kind, path, name=name, culture=culture, licence=licence, trust=trust, on_progress=report
@@ -79,7 +80,7 @@ def add(
     if as_json:
         show_json(addition)
     else:
-        _show_addition(addition, kb)
+        _show_addition(addition, ws)
     with progress() as report:
         if index:
             kb.index(source=addition.source, on_progress=report)
@@ -87,7 +88,7 @@ def add(
             kb.index_if_small(on_progress=report)
 
 
-def _show_addition(addition: "Addition", kb: "KnowledgeBase") -> None:
+def _show_addition(addition: "Addition", ws: "Workspace") -> None:
     show(
         f"{addition.source}: {addition.added:,} added, {addition.unchanged:,} unchanged, "
         f"{addition.removed:,} removed."
@@ -96,8 +97,8 @@ def _show_addition(addition: "Addition", kb: "KnowledgeBase") -> None:
         show(f"Skipped: {_counts(addition.skipped)}.")
     if addition.unresolved:
         show(f"Unresolved cultures, kept under their own names: {_counts(addition.unresolved)}.")
-    if any(one.name == addition.source and one.trust == "high" for one in kb.sources()):
-        _show_rules(addition.source, kb)
+    if any(one.name == addition.source and one.trust == "high" for one in ws.kb.sources()):
+        _show_rules(addition.source, ws)
     elif addition.without_culture:
         show(
             f"With no culture: {addition.without_culture:,}. Only a search that names none finds "
@@ -105,12 +106,17 @@ def _show_addition(addition: "Addition", kb: "KnowledgeBase") -> None:
         )
 
 
-def _show_rules(source: str, kb: "KnowledgeBase") -> None:
+def _show_rules(source: str, ws: "Workspace") -> None:
     from folkways.knowledge.documents import EVERYWHERE
 
-    rules = list(kb.documents(source=source))
+    rules = list(ws.kb.documents(source=source))
     places = Counter(one.name for rule in rules for one in rule.cultures or [EVERYWHERE])
     show(f"Rules, by where they hold: {_counts(dict(places.most_common()))}.")
+    for rule in rules:
+        if objection := ws.policy.objection_to_hit(rule, ()):
+            note(
+                f"The stereotype screen holds back {rule.text!r}: it {objection.detail}. Reword it."
+            )
     if not all(rule.cues for rule in rules):
         note(
             "A rule is found far more often if it has cues: messages on which it bears. Put them "

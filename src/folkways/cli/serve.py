@@ -70,7 +70,7 @@ def serve(
     with listen(host, port) as listener:
         refuse_own_address(service, listener)
         server = web_server(app := create_app(service, access))
-        app.state.health.failing()
+        app.state.health.check()
         url = url_of(listener)
         show(f"Pages: {url}")
         if service.models:

@@ -21,7 +21,7 @@ from folkways.graph.sentences import Narrator
 from folkways.graph.starters import starter_files
 from folkways.graph.stats import Stats, graph_stats
 from folkways.knowledge.base import KnowledgeBase
-from folkways.knowledge.documents import BUNDLED_LICENCE, Document, graph_source
+from folkways.knowledge.documents import BUNDLED_LICENCE, Document, document_id, graph_source
 from folkways.knowledge.policy import Objection, Policy
 from folkways.store import Database
 from folkways.text import fold
@@ -156,19 +156,29 @@ class Graphs:
     ) -> list[GraphPath]:
         """The paths of the given subtopics, or of all. `limit` is for each subtopic.
 
-        None runs through an assertion that was contradicted, that raters rejected or that the
-        stereotype screen holds back.
+        None runs through an assertion that was contradicted, that raters rejected, that the
+        stereotype screen holds back or that a user has hidden or corrected.
         """
         graph = self.load(name)
         known = by_subtopic(graph.assertions)
         wanted = [_subtopic(subtopic, known) for subtopic in subtopics]
         standing = self._standing(graph, wanted)
-        return find_paths(standing, subtopics=wanted, maximal=maximal, limit=limit)
+        paths = find_paths(standing, subtopics=wanted, maximal=maximal, limit=limit)
+        return self.uncorrected(graph, paths)
+
+    def uncorrected(self, graph: Graph, paths: Iterable[GraphPath]) -> list[GraphPath]:
+        """These paths, less any that a user has hidden or put into other words."""
+        if not (entries := self._kb.overlay.entries()):
+            return list(paths)
+        tell = self.narrator(graph).path
+        return [path for path in paths if document_id(tell(path), [graph.culture]) not in entries]
 
     def stats(self, name: str, *, limit: int = MAX_PATHS) -> Stats:
         """Count a graph's nodes, assertions and rejects, and the paths that `paths` gives."""
         graph = self.load(name)
-        return graph_stats(graph, find_paths(self._standing(graph), limit=limit))
+        return graph_stats(
+            graph, self.uncorrected(graph, find_paths(self._standing(graph), limit=limit))
+        )
 
     def export(
         self, names: str | Sequence[str], target: Path | str | TextIO, *, format: str | None = None

@@ -99,17 +99,18 @@ class KnowledgeBase:
         """
         from folkways.knowledge.ingestion import add, source_of_kind
 
-        return add(
-            self._catalogue,
-            self.cultures,
-            source_of_kind(kind),
-            None if path is None else Path(path).expanduser(),
-            name=name,
-            culture=None if culture is None else self.require_culture(culture),
-            licence=licence,
-            trust=trust,
-            on_progress=on_progress,
-        )
+        with self.corrections.following():
+            return add(
+                self._catalogue,
+                self.cultures,
+                source_of_kind(kind),
+                None if path is None else Path(path).expanduser(),
+                name=name,
+                culture=None if culture is None else self.require_culture(culture),
+                licence=licence,
+                trust=trust,
+                on_progress=on_progress,
+            )
 
     def replace(
         self, source: str, documents: Iterable[Document], *, trust: str | None = None
@@ -151,7 +152,7 @@ class KnowledgeBase:
         """What is hidden or corrected: `list()`, `export(file)` and `import_(file)`."""
         from folkways.knowledge.corrections import Corrections
 
-        return Corrections(self.db, self.overlay)
+        return Corrections(self.db, self._catalogue, self.overlay)
 
     def require_source(self, source: str) -> str:
         """The name, unless none of your own sources has exactly that one."""

@@ -182,14 +182,13 @@ class Catalogue:
         )
         return {row["id"]: _document(row, cultures) for row in rows}
 
-    def by_id(self, id_: str) -> Document | None:
-        """The document with this ID of its own. Of several sources that have it, the first's."""
-        start = bytes.fromhex(id_.partition("-")[2])[:5]
+    def with_text_of(self, document_id: str) -> list[Document]:
+        """The documents that have the text which this ID was made from, on whatever cultures."""
+        start = bytes.fromhex(document_id.partition("-")[2])[:5]
         bounds = [int.from_bytes(start + end * 3, signed=True) for end in (b"\0", b"\xff")]
         rows = self._db.query(f"{DOCUMENTS} WHERE text_hash BETWEEN ? AND ? ORDER BY +d.id", bounds)
         cultures = self.cultures() if rows else {}
-        found = (_document(row, cultures) for row in rows)
-        return next((one for one in found if one.id == id_), None)
+        return [_document(row, cultures) for row in rows]
 
 
 def check_trust(trust: str | None) -> None:

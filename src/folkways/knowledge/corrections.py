@@ -1,20 +1,21 @@
 """Hiding and correcting documents, and taking that work from one workspace to another."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
 from folkways.errors import InputError
 from folkways.files import Row, protect, read_table, write_table
-from folkways.knowledge.documents import WEB
+from folkways.knowledge.catalogue import Catalogue
+from folkways.knowledge.documents import BUNDLED, LONGEST_PIECE, WEB, fits_a_prompt
 from folkways.knowledge.overlay import Entry, Overlay
 from folkways.store import Database
 
 ID = re.compile(r"[a-z]{2,3}-[0-9a-f]{12}")
 COLUMNS = ("id", "action", "text", "original", "source")
-LONGEST_TEXT = 2_000  # characters; more would not fit in a prompt's evidence
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,20 +35,22 @@ class Correction:
 class Corrections:
     """The latest word on a document stands: to hide a corrected one drops its correction."""
 
-    def __init__(self, db: Database, overlay: Overlay) -> None:
+    def __init__(self, db: Database, catalogue: Catalogue, overlay: Overlay) -> None:
+        self._catalogue = catalogue
         self._db = db
         self._overlay = overlay
 
     def put(self, id_: str, text: str | None) -> Correction:
         id_ = _id(id_)
-        original, earlier = self._overlay.original(id_), self._overlay.entries().get(id_)
-        if found := original or earlier:
-            source = found.source
+        if originals := self._overlay.originals(id_):
+            entry = _entry_on(originals[-1].source, originals[-1].text)
         elif id_.startswith(f"{WEB}-"):  # a passage from the web is stored nowhere
-            source = WEB
+            entry = Entry(None, WEB)
+        elif earlier := self._overlay.entries().get(id_):
+            entry = earlier
         else:
             raise InputError(f"No document has the ID {id_}. `folkways search` shows IDs.")
-        entry = Entry(None if text is None else _text(text), source)
+        entry = entry._replace(text=None if text is None else _text(text))
         self._write({id_: entry})
         return self._described(id_, entry)
 
@@ -75,7 +78,7 @@ class Corrections:
         """
         read: dict[str, Entry] = {}
         for row in read_table(Path(path).expanduser(), required=["id", "action"]):
-            id_, entry = _entry(row)
+            id_, entry = self._overlay.placed(*_entry(row))
             if read.setdefault(id_, entry).text != entry.text:
                 raise row.error(f"an earlier row says something else of {id_}. Remove one.")
         with self._db.transaction():
@@ -89,21 +92,42 @@ class Corrections:
             self._write(read)
         return [self._described(*pair) for pair in read.items()]
 
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """Meanwhile a corrected text may be filed under other cultures, and so get another ID."""
+        entries, texts = self._overlay.entries(), self._catalogue.with_text_of
+        before = {id_: {(one.source, one.id) for one in texts(id_)} for id_ in entries}
+        yield
+        moved: dict[str, Entry | None] = {}
+        for id_, old in before.items():
+            new = {(one.source, one.id) for one in texts(id_)}
+            left = {source for source, own in old - new if own == id_}
+            moved |= {own: entries[id_] for source, own in new - old if source in left}
+        if moved := {id_: entry for id_, entry in moved.items() if id_ not in entries}:
+            self._write(moved)
+
     def list(self) -> list[Correction]:
         """The oldest first."""
         return [self._described(*pair) for pair in self._overlay.entries().items()]
 
     def _described(self, id_: str, entry: Entry) -> Correction:
-        original = self._overlay.original(id_)
-        return Correction(id=id_, original=original.text if original else None, **entry._asdict())
+        original = next((one.text for one in self._overlay.originals(id_)), None)
+        return Correction(id=id_, text=entry.text, original=original, source=entry.source)
 
     def _write(self, entries: Mapping[str, Entry | None]) -> None:
         with self._db.transaction() as connection:
+            own = self._overlay.entries()
             for id_, entry in entries.items():
-                connection.execute("DELETE FROM corrections WHERE id = ?", [id_])
+                ids = id_, own[id_].stored_as if id_ in own else ""
+                connection.execute("DELETE FROM corrections WHERE id IN (?, ?)", ids)
                 if entry:
-                    connection.execute("INSERT INTO corrections VALUES (?, ?, ?)", [id_, *entry])
+                    row = id_, entry.text, entry.source, entry.wording
+                    connection.execute("INSERT INTO corrections VALUES (?, ?, ?, ?)", row)
             connection.execute("UPDATE knowledge_state SET corrections = corrections + 1")
+
+
+def _entry_on(source: str, original: str) -> Entry:
+    return Entry(None, source, wording=original if source.startswith(f"{BUNDLED}:") else "")
 
 
 def _entry(row: Row) -> tuple[str, Entry]:
@@ -113,8 +137,10 @@ def _entry(row: Row) -> tuple[str, Entry]:
             raise InputError(f"'action' is hide or correct, not {action!r:.40}.")
         if action == "hide" and text:
             raise InputError("it has a text but says hide. Make it correct, or clear the text.")
-        entry = Entry(_text(text) if action == "correct" else None, _tidy(row.text("source", "")))
-        return _id(row.text("id", "")), entry
+        entry = _entry_on(_tidy(row.text("source", "")), _tidy(row.text("original", "")))
+        return _id(row.text("id", "")), entry._replace(
+            text=None if action == "hide" else _text(text)
+        )
     except InputError as error:
         raise row.error(str(error)) from None
 
@@ -131,8 +157,8 @@ def _id(typed: str) -> str:
 def _text(typed: str) -> str:
     if not any(map(str.isalnum, text := _tidy(typed))):
         raise InputError("The corrected text is empty. To leave the document out, hide it.")
-    if len(text) > LONGEST_TEXT:
-        raise InputError(f"Shorten the corrected text to {LONGEST_TEXT:,} characters or fewer.")
+    if not fits_a_prompt(text):
+        raise InputError(f"Shorten the corrected text to {LONGEST_PIECE} tokens, to fit a prompt.")
     return text
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 from folkways.cultures import Culture
 from folkways.errors import InputError
+from folkways.models.limits import estimate_tokens
 from folkways.text import storable
 
 Kind = Literal["fact", "custom", "assertion", "path", "stereotype", "web"]
@@ -16,6 +17,7 @@ STATEMENT_KINDS = ("fact", "custom", "assertion")  # each says one thing, as a p
 Trust = Literal["high", "normal", "low"]
 BUNDLED = "bundled"  # as a source, all the guides that ship; one of them is `bundled:japan-en`
 WEB = "web"
+LONGEST_PIECE = 400  # tokens
 EVERYWHERE = Culture("*", "everywhere")  # to search for the rules that are filed under no culture
 MODEL_WRITTEN = "model-written"
 BUNDLED_LICENCE = f"MIT, {MODEL_WRITTEN}"
@@ -88,6 +90,11 @@ def document_id(text: str, cultures: Sequence[Culture], *, is_web: bool = False)
 
 def id_prefix(code: str) -> str:
     return code[:2].lower() if re.match("[A-Z]{2}", code) else "any"
+
+
+def fits_a_prompt(text: str) -> bool:
+    """Whether `auto` has room for it beside other evidence."""
+    return estimate_tokens(text) <= LONGEST_PIECE
 
 
 def graph_source(name: str) -> str:

@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from folkways.cultures import Culture
-from folkways.knowledge.bundle import Bundle
+from folkways.knowledge.bundle import Bundle, BundledGuide
 from folkways.knowledge.catalogue import Catalogue
-from folkways.knowledge.documents import BUNDLED_LICENCE, Document, document_id
+from folkways.knowledge.documents import Document, document_id, text_hash
 from folkways.knowledge.index import Bytes, Contents, Index, Indexes
 from folkways.knowledge.vectors import Vectors, quantised
 from folkways.knowledge.words import document_terms
@@ -23,11 +23,16 @@ from folkways.store import Database
 D = TypeVar("D", bound=Document)
 
 FIRST_ROW = -(2**62)  # below the bundle's IDs
+REWORDED = 0.5  # the share of their words that two wordings of one statement have in common
 
 
 class Entry(NamedTuple):
     text: str | None
     source: str
+    wording: str = ""
+    """The original, if it is a bundled statement. No other is kept, lest it outlast its source."""
+    stored_as: str = ""
+    """The ID that it was made under, if an upgrade has since reworded the statement."""
 
 
 @dataclass
@@ -60,8 +65,8 @@ class Overlay:
         """By document ID, the oldest first."""
         ((changes,),) = self._db.query("SELECT corrections FROM knowledge_state")
         if changes != (read := self._read)[0]:
-            rows = self._db.query("SELECT id, text, source FROM corrections ORDER BY rowid")
-            entries = {id_: Entry(*rest) for id_, *rest in rows}
+            rows = self._db.query("SELECT * FROM corrections ORDER BY rowid")
+            entries = dict(self.placed(id_, Entry(*rest)) for id_, *rest in rows)
             texts = repr(sorted((id_, entry.text) for id_, entry in entries.items()))
             digest = hashlib.sha256(texts.encode()).hexdigest()[:8] if entries else ""
             read = self._read = changes, entries, digest
@@ -82,8 +87,23 @@ class Overlay:
                 seen.add(document.id)
                 yield replace(document, text=entry.text, steps=(), corrected=True)
 
-    def original(self, id_: str) -> Document | None:
-        return self._catalogue.by_id(id_) or self._bundle.by_id(id_)
+    def originals(self, id_: str) -> list[Document]:
+        """The document with this ID, from each source that has it."""
+        own = [one for one in self._catalogue.with_text_of(id_) if one.id == id_]
+        return own + list(filter(None, [self._bundle.by_id(id_)]))
+
+    def placed(self, id_: str, entry: Entry) -> tuple[str, Entry]:
+        """Under the ID that its statement has in this release."""
+        if not entry.wording or self._bundle.by_id(id_) or not (guide := self._guide(entry)):
+            return id_, entry
+        old = document_terms(entry.wording)
+
+        def shared(statement: Document) -> float:
+            return len(old & (new := document_terms(statement.text))) / len(old | new)
+
+        nearest = max(guide.documents, key=shared)
+        is_same = shared(nearest) >= REWORDED
+        return (nearest.id, entry._replace(stored_as=id_)) if is_same else (id_, entry)
 
     def index(self, about: Callable[[Sequence[Culture]], bool]) -> Index | None:
         """That of the corrected documents whose cultures are wanted, if there are any."""
@@ -103,26 +123,21 @@ class Overlay:
         contents = self._indexes.contents() if entries else None
         if self._rewritten.entries is not entries or self._rewritten.contents is not contents:
             documents = {
-                FIRST_ROW + int(id_.partition("-")[2], 16): replace(
-                    original, id=id_, text=entry.text, steps=(), corrected=True
-                )
+                _row(id_, one): replace(one, id=id_, text=entry.text, steps=(), corrected=True)
                 for id_, entry in entries.items()
-                if entry.text and (original := self.original(id_) or self._lost(entry.source))
+                if entry.text
+                for one in self.originals(id_) or self._dropped(entry)
             }
             self._rewritten = _Rewritten(entries, contents, dict(sorted(documents.items())))
         return self._rewritten
 
-    def _lost(self, source: str) -> Document | None:
-        """An upgrade may reword a bundled statement. What a user wrote in its place still holds."""
-        if guide := next((one for one in self._bundle.guides if one.source == source), None):
-            return Document(
-                text="",
-                cultures=(guide.culture,),
-                kind="custom",
-                source=guide.source,
-                licence=BUNDLED_LICENCE,
-            )
-        return None
+    def _dropped(self, entry: Entry) -> list[Document]:
+        """An upgrade may drop a bundled statement. What a user wrote in its place still holds."""
+        guide = self._guide(entry)
+        return [replace(guide.documents[0], cues=(), terms=(), topic="")] if guide else []
+
+    def _guide(self, entry: Entry) -> BundledGuide | None:
+        return next((one for one in self._bundle.guides if one.source == entry.source), None)
 
     def _index_of(self, documents: dict[int, Document]) -> Index:
         contents = self._indexes.contents()
@@ -143,6 +158,11 @@ class Overlay:
                 return index
             self._embedded |= dict(zip(new, quantised(made), strict=True))
         return index.with_vectors(np.array([self._embedded[key] for key in keys]))
+
+
+def _row(id_: str, original: Document) -> int:
+    """Its ID in an index."""
+    return FIRST_ROW + text_hash(f"{id_} {original.source}") % 2**60
 
 
 def _has_step_among(path: Document, entries: dict[str, Entry]) -> bool:

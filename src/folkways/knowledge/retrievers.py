@@ -12,6 +12,7 @@ import numpy as np
 
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.culture import ancestors, narrowest
+from folkways.cultures.groups import groups_of
 from folkways.cultures.languages import guess_language
 from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
 from folkways.errors import ModelError
@@ -33,7 +34,8 @@ SPARE = 35  # candidates beyond those asked for, among which to find variety
 RERANKER_WEIGHT = 0.06
 RULES_WEIGHED = 40
 # These put rules with cues and without on one scale. They were chosen with benchmarks/rules.py.
-CUED, DIRECT, OVERLAP = 0.14, 0.55, 0.09
+CUED = 0.14  # cues bring a rule this much closer to any message
+DIRECT, OVERLAP = 0.55, 0.09  # without, the weights of its own score and of its precedents'
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,9 @@ class Retrievers:
         """The closest of these rules that hold in these cultures or everywhere."""
         sides = [*cultures, EVERYWHERE]
         scope = self._own(sides) + self._corrected(sides)
+        groups = dict.fromkeys(group for one in cultures for group in groups_of(one.country))
+        for group in filter(None, map(self._cultures.get, groups)):  # Europe's, not all its parts'
+            scope += [one for one in self._own([group]) + self._corrected([group]) if one.exact]
         texts = {text[:LONGEST_QUERY]: weight for text, weight in texts.items()}
         query = self._query(without_names(texts, self._cultures), scope, collections)
         matches = best([target.index for target in scope], query, RULES_WEIGHED)
@@ -134,7 +139,8 @@ class Retrievers:
             overlap = self._precedents.overlap(precedents(), rule.text, match.vector)
             return DIRECT * match.score + OVERLAP * overlap
 
-        found = ((documents[match.id], match) for match in matches if match.id in documents)
+        once = {match.id: match for match in matches}.values()
+        found = ((documents[match.id], match) for match in once if match.id in documents)
         hits = (_hit(rule, closeness(rule, match)) for rule, match in found)
         return sorted(hits, key=attrgetter("score"), reverse=True)
 

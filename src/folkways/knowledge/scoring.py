@@ -159,9 +159,7 @@ def _candidates(
 def _allowed(index: Index, query: EncodedQuery) -> NDArray[np.bool_]:
     if index.held <= query.collections:
         return np.ones(len(index.ids), np.bool_)
-    wanted = np.zeros(max(index.held) + 1, np.bool_)
-    wanted[list(index.held & query.collections)] = True
-    return wanted.take(index.collections)
+    return np.isin(index.collections, list(index.held & query.collections))
 
 
 def _best(index: Index, rows: Rows, scores: Floats, limit: int) -> list[Match]:

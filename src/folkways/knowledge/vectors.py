@@ -172,7 +172,11 @@ class Vectors:
         return name
 
     def _embed_new_query(self, name: str, text: str) -> Floats:
-        vector: Floats = embed_as("query", self._open(name), [text])[0]
+        try:
+            vector: Floats = embed_as("query", self._open(name), [text])[0]
+        except ModelError as error:  # a server may quote its input, and this is logged
+            error.args = (str(error).replace(text, "…") if len(text) > 7 else str(error),)
+            raise
         self._check_width(name, len(vector))
         return vector
 

@@ -60,9 +60,9 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
         return error_response(request, error)
 
     @app.get(HEALTH, responses={503: {"description": "`failing` names what does not work."}})
-    def healthz() -> JSONResponse:
+    async def healthz() -> JSONResponse:
         """Says whether the server can do its job. It needs no key."""
-        if failing := health.failing():
+        if failing := await health.failing():
             return JSONResponse({"status": "failing", "failing": failing}, 503)
         return JSONResponse({"status": "ok"})
 

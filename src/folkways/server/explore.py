@@ -84,7 +84,7 @@ class Pane:
         standing = [one.assertion for one in shown if not one.objections]
         stories = [
             Story(path, narrator.path(path), [assertions.index(step) for step in path.assertions])
-            for path in sample_paths(standing, each=MOST_STORIES)
+            for path in ws.graphs.uncorrected(graph, sample_paths(standing, each=MOST_STORIES))
             if path.subtopic == subtopic
         ]
         top = {box.action: box.y for box in drawing.boxes}

@@ -1,10 +1,12 @@
 """Whether the server can do its job."""
 
+import asyncio
 import logging
-import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from folkways.errors import FolkwaysError, InputError, WorkspaceError
 from folkways.server.service import Service
@@ -12,31 +14,39 @@ from folkways.server.service import Service
 log = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_TRIALS = 10  # anyone may ask for a check, and a served embedder charges for one
-TRIAL = [{"role": "user", "content": "What is eaten at a wedding in Egypt?"}]
+PATIENCE_SECONDS = 4
 
 
 class Health:
-    """The first check also loads what the first request would wait for."""
+    """One check runs at a time. The first also loads what the first request would wait for."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "health")
+        self._running: Future[list[str]] | None = None
+        self._trials = 0
         self._next_trial = 0.0
         self._failing: dict[str, str] = {}
 
-    def failing(self) -> list[str]:
+    async def failing(self) -> list[str]:
         """The parts that do not work. Only the log says why, since the check needs no key."""
-        with self._lock:
-            checks = {"workspace": self._workspace, "upstream key": self._keys}
-            if time.monotonic() >= self._next_trial:
-                checks |= {"embedder": self._embedder, "grounding": self._grounding}
-                checks |= {"conversations": self._memory}
-                self._next_trial = time.monotonic() + SECONDS_BETWEEN_TRIALS
-            elif self._service.default_strategy.retrieves:
-                checks |= {"embedder": self._service.ws.kb.check_embedder}
-            for part, check in checks.items():
-                self._run(part, check)
-            return sorted(self._failing)
+        if not self._running or self._running.done():
+            self._running = self._thread.submit(self.check)
+        check = asyncio.wrap_future(self._running)
+        done, _ = await asyncio.wait([check], timeout=PATIENCE_SECONDS if self._trials else None)
+        return check.result() if done else ["stalled"]
+
+    def check(self) -> list[str]:
+        is_due = time.monotonic() >= self._next_trial
+        self._run("workspace", self._workspace)
+        self._run("upstream key", self._keys)
+        self._run("embedder", partial(self._embedder, afresh=is_due))
+        if is_due:
+            self._run("grounding", self._grounding)
+            self._run("conversations", self._memory)
+            self._trials += 1
+            self._next_trial = time.monotonic() + SECONDS_BETWEEN_TRIALS
+        return sorted(self._failing)
 
     def _run(self, part: str, check: Callable[[], None]) -> None:
         try:
@@ -56,10 +66,10 @@ class Health:
             if server := self._service.server(model):
                 server.key(model.name)
 
-    def _embedder(self) -> None:
+    def _embedder(self, *, afresh: bool) -> None:
         kb = self._service.ws.kb
         if self._service.default_strategy.retrieves and kb.is_embedded():
-            kb.check_embedder(afresh=True)
+            kb.check_embedder(afresh=afresh)
 
     def _grounding(self) -> None:
         """Ground a question as a request would, but with no call to a model or a search engine."""
@@ -69,11 +79,12 @@ class Health:
                 raise InputError(f"The strategy {strategy.label} has no search engine.")
         elif not strategy.abstains or ws.kb.bundle.guides or ws.kb.count():
             alone = replace(strategy, check=False, rewrite=False, rewriter=None, web_native=False)
-            ws.ground(TRIAL, strategy=replace(alone, thin=0))
-            ws.kb.local_terms("", "en")
+            asked = f"What is eaten at a wedding in Egypt? ({self._trials})"  # so no cache answers
+            ws.ground([{"role": "user", "content": asked}], strategy=replace(alone, thin=0))
+            ws.kb.local_terms("", "en")  # which a question that names its culture does not load
 
     def _memory(self) -> None:
         memory = self._service.memory
         memory.keep([b"a trial"], None)
-        if memory.failure:
-            raise WorkspaceError(f"The evidence of turns cannot be kept: {memory.failure}")
+        if memory.failure or memory.is_stopgap:
+            raise WorkspaceError(f"Earlier turns cannot be kept. {memory.failure or ''}")

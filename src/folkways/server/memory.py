@@ -44,6 +44,8 @@ class Memory:
     def __init__(self, path: Path | str) -> None:
         self.failure: str | None = None
         """Why the last write failed, if it did."""
+        self.is_stopgap = False
+        """Whether it stands in for a file that should have worked."""
         self._path = path
         self._lock = threading.Lock()
         self._at_hand: dict[bytes, tuple[int, Any]] = {}
@@ -68,7 +70,9 @@ class Memory:
                 path,
                 error,
             )
-            return cls(":memory:")
+            memory = cls(":memory:")
+            memory.is_stopgap = not ws.db.read_only  # a read-only disk is the operator's own choice
+            return memory
 
     def keep(self, under: Iterable[bytes], value: Any) -> None:
         """Under each of these secrets that is not empty."""
@@ -88,6 +92,11 @@ class Memory:
             for secret in under:
                 self._at_hand.pop(secret, None)
             self.failure = None
+
+    def forget(self, secret: bytes) -> None:
+        with self._using() as db:
+            db.execute("DELETE FROM kept WHERE id = ?", [_derived(secret)[0]])
+            self._at_hand.pop(secret, None)
 
     def recall(self, under: Iterable[bytes]) -> Any:
         """The value under the first of these secrets that has one, or None. Do not change it."""

@@ -112,8 +112,10 @@ class Service:
         try:
             if strategy.retrieves:
                 self.ws.kb.check_embedder()
-        except FolkwaysError as error:
-            return f"The search went by words alone. {error}"
+        except FolkwaysError:  # which may quote whichever message met it first
+            return (
+                "The embedder cannot be used, so the search went by words alone. The log says why."
+            )
         return None
 
     @contextmanager

@@ -34,7 +34,10 @@ _CJK_LINE_BREAK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9
 
 class Block(NamedTuple):
     text: str
-    is_heading: bool = False
+    level: int = 0
+    """Of a heading, from 1."""
+    depth: int = 0
+    """How many lists it lies within. A table's rows lie one deeper than its header."""
 
 
 @dataclass
@@ -46,8 +49,12 @@ class Page:
 
 def plain_page(text: str) -> Page:
     """A paragraph ends at an empty line or a bullet. Other line breaks may be mere wrapping."""
-    paragraphs = re.split(r"\n\s*\n", _BULLET.sub("\n", text))
-    return Page(blocks=[Block(_CJK_LINE_BREAK.sub("", paragraph)) for paragraph in paragraphs])
+    blocks = []
+    for paragraph in re.split(r"\n\s*\n", _BULLET.sub(r"\n\n\g<0>", text)):
+        bullet = _BULLET.match(paragraph)
+        depth = 1 + len(bullet[0]) - len(bullet[0].lstrip()) if bullet else 0
+        blocks.append(Block(_CJK_LINE_BREAK.sub("", _BULLET.sub("", paragraph)), depth=depth))
+    return Page(blocks=blocks)
 
 
 def markdown_page(text: str) -> Page:
@@ -79,15 +86,16 @@ def html_page(text: str) -> Page:
             page.title = page.title or text
         linked = sum(len(span.text.strip()) for span in spans if "a" in span.inside)
         is_menu = linked > 0.8 * sum(map(str.isalnum, text)) and text[-1] not in ".。"
-        is_heading = bool(inside & _HEADINGS)
-        if "title" not in inside and (is_heading or not is_menu):
-            page.blocks.append(Block(text, is_heading))
+        level = int(min(inside & _HEADINGS, default="h0")[1])
+        if "title" not in inside and (level or not is_menu):
+            page.blocks.append(Block(text, level, max(span.depth for span in spans)))
     return page
 
 
 class _Span(NamedTuple):
     text: str
     inside: frozenset[str]  # the tags around it
+    depth: int = 0
     is_cell_border: bool = False
 
 
@@ -96,19 +104,19 @@ def _spans(root: "Tag") -> Iterator[_Span | None]:
     from bs4.element import NavigableString, Tag
 
     # A stack, since tags that are never closed nest deeper than Python can recurse.
-    stack: list[tuple[PageElement | None, frozenset[str]]] = [(root, frozenset())]
+    stack: list[tuple[PageElement | None, frozenset[str], int]] = [(root, frozenset(), 0)]
     while stack:
-        node, inside = stack.pop()
+        node, inside, depth = stack.pop()
         if node is None:
             yield None
         elif type(node) is NavigableString:  # not a comment or a doctype
-            yield _Span(str(node), inside)
+            yield _Span(str(node), inside, depth)
         elif isinstance(node, Tag):
             children = node.contents
             is_furniture = _is_furniture(node, inside)
             if node.name in _BLOCKS or (is_furniture and node.find(_BLOCKS)):
                 yield None
-                stack.append((None, inside))
+                stack.append((None, inside, depth))
             if is_furniture:
                 # HTML lets these end tags be left out, and the parser then nests the next one.
                 is_open = node.name in ("p", "li")
@@ -118,7 +126,8 @@ def _spans(root: "Tag") -> Iterator[_Span | None]:
             elif node.name in ("td", "th"):
                 yield _Span(", ", inside, is_cell_border=True)
             inside |= {node.name} & _TELLING
-            stack.extend((child, inside) for child in reversed(children))
+            depth += node.name in ("ul", "ol", "td")
+            stack.extend((child, inside, depth) for child in reversed(children))
 
 
 def _block_text(spans: list[_Span]) -> str:

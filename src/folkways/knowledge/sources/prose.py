@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from folkways.files.limits import MB
 from folkways.knowledge.documents import Document
 from folkways.knowledge.sources.markup import Page, html_page, markdown_page, plain_page
 from folkways.knowledge.sources.passages import PASSAGE_WIDTH, ends_a_sentence, passages, width
+from folkways.knowledge.sources.policies import rules_of
 from folkways.knowledge.sources.source import SourceFiles, tidy
 from folkways.text import storable
 
@@ -67,22 +69,27 @@ def _documents(page: Page, file: Member, files: SourceFiles) -> Iterator[Documen
     root = PurePosixPath(storable(files.path.as_posix()))
     is_below = file.among_others and file.path.is_relative_to(root)
     path = file.path.relative_to(root) if is_below else PurePosixPath(file.path.name)
+    title = f"{_words(path.with_suffix('').as_posix()).title()}. {page.title}"
+    document = partial(
+        Document,
+        address=page.address if page.address.startswith("http") else path.as_posix(),
+        topic=page.title or _words(path.stem),
+    )
+    if files.are_rules:
+        for text, places in rules_of(page, page.title or _words(path.stem).title(), files):
+            yield document(text=text, cultures=places, language=guess_language(text))
+        return
     if not (cut := list(_passages(page, files))):
         files.skip("file with no prose")
     if files.culture:
         subject = [files.culture]
     else:
-        title = f"{_words(path.with_suffix('').as_posix()).title()}. {page.title}"
-        titled = files.cultures.find(title)
-        # One rule on Japan does not make the others about Japan.
-        subject = titled if files.are_rules else _subject(titled, cut, file.name)
+        subject = _subject(files.cultures.find(title), cut, file.name)
     for passage in cut:
-        yield Document(
+        yield document(
             text=passage.text,
             cultures=tuple(dict.fromkeys([*subject, *passage.cultures])),
             language=guess_language(passage.text),
-            address=page.address if page.address.startswith("http") else path.as_posix(),
-            topic=page.title or _words(path.stem),
         )
 
 
@@ -92,15 +99,13 @@ def _words(name: str) -> str:
 
 def _passages(page: Page, files: SourceFiles) -> Iterator[_Passage]:
     for heading, paragraph in _paragraphs(page):
-        if width(paragraph) < _FRAGMENT_WIDTH and not (
-            files.are_rules or ends_a_sentence(paragraph)
-        ):
+        if width(paragraph) < _FRAGMENT_WIDTH and not ends_a_sentence(paragraph):
             files.skip("fragment")
             continue
         named: Sequence[Culture] = []
         for text in passages(paragraph):
             if not files.culture:  # a passage that names none goes on about the last one's
-                named = files.cultures_in(f"{heading}. {text}") or named
+                named = files.cultures.find(f"{heading}. {text}") or named
             yield _Passage(text, named)
 
 
@@ -110,7 +115,7 @@ def _paragraphs(page: Page) -> Iterator[tuple[str, str]]:
     for block in page.blocks:
         if not (text := tidy(_CITATION.sub("", block.text))):
             continue
-        if block.is_heading:
+        if block.level:
             if held not in ("", f"{heading}:"):
                 yield heading, held
             heading, held = text.rstrip(":"), f"{text.rstrip(':')}:"

@@ -6,27 +6,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from folkways.cultures import Culture, Cultures, Mention
-from folkways.cultures.languages import guess_language
+from folkways.cultures import Culture, Cultures
 from folkways.errors import InputError
 from folkways.files import Row, download
 from folkways.files.archives import Member, file_errors, members_under
 from folkways.files.rows import Columns
 from folkways.files.tables import may_be_table, table_rows
-from folkways.knowledge.documents import Document, Trust
+from folkways.knowledge.documents import EVERYWHERE, Document, Trust, fits_a_prompt
 from folkways.knowledge.sources.passages import passages
+from folkways.knowledge.sources.places import labelled, named_in
 from folkways.registry import checked
 from folkways.text import normalised, storable
 
 LONGEST_ENTRY = 10_000  # characters; a longer one is cut into passages
 
-_EVERYWHERE = frozenset(
-    "all any every global general international world worldwide everywhere anywhere n-a none "
-    "all-countries all-cultures all-regions any-country every-country company-wide".split()
-)
-_LEAD_IN = re.compile(r"(?:\b(?:in|to|at|for|across|within|visiting)|\A)\W*(?:the |our )?\Z", re.I)
-_PEOPLE = re.compile(r" (?:\w+ )?(?:client|customer|partner|host|guest|official|colleague)s?\b")
-_THING = re.compile(r"\$| (?:\w+ )?(?:dollars?|laws?|Act|sanctions|currency)\b")
 _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*[A-Za-z]"  # a terminal's colour codes
     "|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u2060\ufeff]"
@@ -73,18 +66,13 @@ class SourceFiles:
 
     def cultures_of(self, label: str, text: str = "") -> tuple[Culture, ...]:
         """The cultures of an entry: those of its label, else the user's, else any in its text."""
-        if label and (labelled := self.cultures.label(tidy(label))):
-            return tuple(labelled)
-        return (self.culture,) if self.culture else self.cultures_in(text)
-
-    def cultures_in(self, text: str) -> tuple[Culture, ...]:
-        """Those that a text is about. A rule that cites "the UK Bribery Act" still holds in all."""
-        found = self.cultures.find(text)
-        if self.are_rules and guess_language(text) == "en":
-            mentions = self.cultures.mentions(text)
-            places = {one.culture for one in mentions if _sets_the_scene(text, one)}
-            found = [culture for culture in found if culture in places]
-        return tuple(found)
+        if self.are_rules:
+            own = labelled(label, self.cultures) if (label := tidy(label)) else ()
+            own = own or (self.culture and (self.culture,)) or named_in(text, self.cultures)
+            return own or (EVERYWHERE,)
+        if label and (found := self.cultures.label(tidy(label))):
+            return tuple(found)
+        return (self.culture,) if self.culture else tuple(self.cultures.find(text))
 
     def _tables(self, columns: Columns, members: Iterable[Member]) -> Iterator[Member]:
         for member in members:
@@ -151,12 +139,12 @@ class Source:
                     counted("no text")
                     continue
                 filed = tuple(entry.cultures) or files.cultures_of("", text)
-                if are_rules and _EVERYWHERE.intersection(one.code for one in filed):
-                    filed = ()
+                filed = () if EVERYWHERE in filed else filed
                 address, topic = tidy(entry.address) or self.homepage, tidy(entry.topic)
                 cues, terms = (tuple(map(tidy, own)) for own in (entry.cues, entry.terms))
                 entry = replace(entry, cues=cues, terms=terms) if cues or terms else entry
-                for part in passages(text) if len(text) > LONGEST_ENTRY else [text]:
+                is_long = not fits_a_prompt(text) if are_rules else len(text) > LONGEST_ENTRY
+                for part in passages(text) if is_long else [text]:
                     key = hash((part, entry.kind, *(one.code for one in filed)))
                     if key in seen:
                         skip("duplicate")
@@ -167,14 +155,6 @@ class Source:
             skipped = ", ".join(f"{reason} ({n:,})" for reason, n in reasons.most_common())
             why = f"All were skipped: {skipped}." if skipped else "It has no entries at all."
             raise InputError(f"{path} has no entry with text that {self.name!r} can use. {why}")
-
-
-def _sets_the_scene(text: str, mention: Mention) -> bool:
-    """As in "In Japan, …", "Japan: …" and "Japanese clients", and not as in "US dollars"."""
-    before, after = text[: mention.start][-40:], text[mention.end :]
-    if mention.demonym or _THING.match(after):
-        return bool(_PEOPLE.match(after))
-    return bool(_PEOPLE.match(after) or _LEAD_IN.search(before))
 
 
 def tidy(text: str) -> str:

@@ -19,7 +19,7 @@ from folkways.server.proxy.apis import APIS, CHAT, MESSAGES, RESPONSES, Api, Jso
 from folkways.server.proxy.client import Client
 from folkways.server.proxy.exchange import Exchange
 from folkways.server.proxy.parsing import encoded, parse
-from folkways.server.proxy.recap import Recap
+from folkways.server.proxy.recap import Recap, secret_of
 from folkways.server.proxy.relay import connect, relay
 from folkways.server.service import Service, provider_of
 
@@ -109,6 +109,8 @@ def router(service: Service) -> APIRouter:
             partial(Recap.of, request.path_params.get("id"), service.memory)
         )
         server = _upstream(service, recap.model)
+        if request.method == "DELETE" and list(named := request.path_params) == ["id"]:
+            await service.in_turn(partial(service.memory.forget, secret_of(named["id"])))
         return Written(
             service, RESPONSES, partial(relay, http, server, request, await request.body())
         )

@@ -86,7 +86,7 @@ class Responses(Api):
         if part.get("type") == "response.output_text.delta":
             return [{"content": part.get("delta")}]
         if part.get("type") == "response.output_item.added":
-            return [item for item in objects([part.get("item")]) if "call_id" in item]
+            return [item | {"content": None} for item in objects([part.get("item")])]
         return objects(part.get("output"))
 
     def is_last(self, event: Json) -> bool:
@@ -103,6 +103,7 @@ class Messages(Api):
     name, path, system = "messages", "messages", "system"
 
     def with_room(self, turn: Json) -> Json:
+        """The pipeline puts evidence in an empty last text without the user's words."""
         return self.grounded(turn, [])
 
     def grounded(self, turn: Json, pieces: list[str]) -> Json:

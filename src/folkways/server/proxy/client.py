@@ -34,6 +34,7 @@ class Client:
 
     async def whole(self, reply: Json) -> None:
         self._hear(reply)
+        self.upstream_error = "200" if reply.get("status") == "failed" else None
         await self.keep()
         await self.body(json.dumps(self._reported(reply)).encode())
 

@@ -31,7 +31,7 @@ class Exchange:
         self.api, self._service, self._content = api, service, content
         self._sent = sent = parse(content)
         self._own = api.messages(sent)
-        self._choices = choices = Choices.of(sent, headers)
+        choices = Choices.of(sent, headers)
         self._strategy = service.strategy(choices.strategy)
         self._culture = service.ws.kb.require_culture(choices.culture) if choices.culture else None
         self.caller = service.caller(service.model(sent.get("model")), cache=choices.cache)
@@ -49,7 +49,8 @@ class Exchange:
         self._past_id = past_of(sent) if api is RESPONSES else None
         self._recap = Recap.of(self._past_id, service.memory)
         setting = text_of(self._system[0]), choices.culture, choices.strategy, self._past_id
-        self._history = History(service.memory, self._own, setting)
+        self._cite = choices.cite and not has_set_shape(sent)
+        self._history = History(service.memory, api, self._own, setting, cite=self._cite)
         self._additions = self._history.additions()
 
         self.trace = Trace(strategy=self._strategy.label)
@@ -129,7 +130,7 @@ class Exchange:
                 messages,
                 strategy=self._strategy,
                 culture=self._culture,
-                cite=self._choices.cite and not has_set_shape(self._sent),
+                cite=self._cite,
                 caller=self.caller,
                 first_number=first,
             )
