@@ -113,7 +113,8 @@ class Memory:
                 packed = AESGCM(cipher).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None)
                 if day < (today := _today()):
                     db.execute("UPDATE kept SET day = ? WHERE id = ?", [today, id_])
-                if (size := len(plain := zlib.decompress(packed))) > self._room:
+                plain = zlib.decompress(packed)
+                if (size := len(secret) + len(plain)) > self._room:
                     self._at_hand, self._room = {}, AT_HAND_BYTES
                 self._at_hand[secret] = today, (value := json.loads(plain))
                 self._room -= size
