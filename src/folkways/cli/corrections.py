@@ -1,12 +1,19 @@
 """`folkways kb hide`, `correct`, `restore` and `corrections`."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from folkways.cli.shared import JsonOption, WorkspaceOption, note, open_workspace, show, show_json
+from folkways.cli.shared import (
+    JsonOption,
+    WorkspaceOption,
+    file_or_stdout,
+    note,
+    open_workspace,
+    show,
+    show_json,
+)
 from folkways.reports.tables import one_line
 
 if TYPE_CHECKING:
@@ -72,7 +79,7 @@ def export(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write them out, a row for each."""
-    target = sys.stdout if output is None or output == Path("-") else output
+    target = file_or_stdout(output)
     open_workspace(workspace).kb.corrections.export(target)
     if target is output:
         note(f"Wrote {output}.")

@@ -1,6 +1,5 @@
 """`folkways graph`: look at graphs, and move them in and out."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -12,6 +11,7 @@ from folkways.cli.progress import progress
 from folkways.cli.shared import (
     JsonOption,
     WorkspaceOption,
+    file_or_stdout,
     note,
     open_workspace,
     show,
@@ -152,7 +152,7 @@ def export(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write graphs out, a row for each assertion. JSONL keeps everything."""
-    target = sys.stdout if output in (None, Path("-")) else output
+    target = file_or_stdout(output)
     open_workspace(workspace).graphs.export(names, target, format=format)
     if target is output:
         note(f"Wrote {output}.")

@@ -1,7 +1,6 @@
 """`folkways guide`: write guides, check them, and move them in and out."""
 
 import shlex
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ import typer
 from folkways.cli import shared
 from folkways.cli.limits import with_limits
 from folkways.cli.progress import progress
-from folkways.cli.shared import note, open_workspace, show, show_json, show_table
+from folkways.cli.shared import file_or_stdout, note, open_workspace, show, show_json, show_table
 from folkways.cli.work import IndexOption, show_estimate, show_work, work_as_json
 
 if TYPE_CHECKING:
@@ -272,7 +271,7 @@ def export(
     workspace: shared.WorkspaceOption = None,
 ) -> None:
     """Write guides out, a row for each statement. Every format keeps everything."""
-    target = sys.stdout if output is None or output == Path("-") else output
+    target = file_or_stdout(output)
     was_there = isinstance(target, Path) and target.is_file()
     open_workspace(workspace).guides.export(cultures or (), target, format=format)
     if target is output:

@@ -97,7 +97,8 @@ def _show_addition(addition: "Addition", ws: "Workspace") -> None:
         show(f"Skipped: {_counts(addition.skipped)}.")
     if addition.unresolved:
         show(f"Unresolved cultures, kept under their own names: {_counts(addition.unresolved)}.")
-    if any(one.name == addition.source and one.trust == "high" for one in ws.kb.sources()):
+    sources = ws.kb.sources() if ws.kb.has_rules() else []  # which counts every vector
+    if any(one.name == addition.source and one.trust == "high" for one in sources):
         _show_rules(addition.source, ws)
     elif addition.without_culture:
         show(

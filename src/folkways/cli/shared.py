@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -54,6 +54,11 @@ def open_workspace(folder: Path | None, timeout: float | None = None) -> "Worksp
     from folkways.workspace import Workspace
 
     return Workspace(folder or DEFAULT_WORKSPACE.get(), timeout=timeout)
+
+
+def file_or_stdout(output: Path | None) -> Path | TextIO:
+    """Where an `--output` goes."""
+    return sys.stdout if output is None or output == Path("-") else output
 
 
 def printable(text: object) -> str:

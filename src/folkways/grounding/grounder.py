@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain, islice
 
 from folkways.cultures import Culture
@@ -137,7 +138,9 @@ class Grounder:
             return Trace(strategy=strategy.label, cultures=question.cultures)
         trace = Trace(strategy=strategy.label, cultures=self._cultures(question))
         is_unplaced = strategy.abstains and not trace.cultures
-        if is_unplaced and not self._has_rule_on(question):
+        as_query = cache(partial(self._query, question, trace.cultures))
+        # A rule for every country holds where the talk names none.
+        if is_unplaced and not (self._sees_rules and as_query().rules):
             return _left_alone(trace, "no culture")
         if strategy.screened and self.policy.asks_origin(clipped(question.text), question.options):
             return _left_alone(trace, "asks origin")
@@ -145,7 +148,7 @@ class Grounder:
         if not strategy.retriever:
             return trace
 
-        query = self._query(question, trace.cultures)
+        query = as_query()
         leans = question.earlier and query.text != clipped(question.text)  # "Or Italian?"
         if strategy.screened and leans and self.policy.asks_origin(query.text, question.options):
             return _left_alone(trace, "asks origin")
@@ -168,10 +171,9 @@ class Grounder:
     def _intent(self) -> Intent:
         return Intent(self.kb, web=bool(self.web))
 
-    def _has_rule_on(self, question: Question) -> bool:
-        """A rule for every country holds where the talk names none."""
-        may = self.strategy.needs == "documents" and self.kb.has_rules()
-        return may and bool(self._query(question, ()).rules)
+    @property
+    def _sees_rules(self) -> bool:
+        return self.strategy.needs == "documents" and self.kb.has_rules()
 
     def _cultures(self, question: Question) -> tuple[Culture, ...]:
         return question.cultures or self._intent.cultures(question)

@@ -12,6 +12,7 @@ from folkways.files import Row, protect, read_table, write_table
 from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import BUNDLED, LONGEST_PIECE, WEB, fits_a_prompt
 from folkways.knowledge.overlay import Entry, Overlay
+from folkways.knowledge.sources.source import tidy
 from folkways.store import Database
 
 ID = re.compile(r"[a-z]{2,3}-[0-9a-f]{12}")
@@ -137,7 +138,7 @@ def _entry(row: Row) -> tuple[str, Entry]:
             raise InputError(f"'action' is hide or correct, not {action!r:.40}.")
         if action == "hide" and text:
             raise InputError("it has a text but says hide. Make it correct, or clear the text.")
-        entry = _entry_on(_tidy(row.text("source", "")), _tidy(row.text("original", "")))
+        entry = _entry_on(tidy(row.text("source", "")), tidy(row.text("original", "")))
         return _id(row.text("id", "")), entry._replace(
             text=None if action == "hide" else _text(text)
         )
@@ -146,7 +147,7 @@ def _entry(row: Row) -> tuple[str, Entry]:
 
 
 def _id(typed: str) -> str:
-    if not ID.fullmatch(id_ := _tidy(str(typed)).lower()):
+    if not ID.fullmatch(id_ := tidy(str(typed)).lower()):
         raise InputError(
             f"{typed!r:.60} is not a document's ID. One looks like jp-3f9a2c71d04e, and comes "
             "with each search result and citation."
@@ -155,14 +156,8 @@ def _id(typed: str) -> str:
 
 
 def _text(typed: str) -> str:
-    if not any(map(str.isalnum, text := _tidy(typed))):
+    if not any(map(str.isalnum, text := tidy(typed))):
         raise InputError("The corrected text is empty. To leave the document out, hide it.")
     if not fits_a_prompt(text):
         raise InputError(f"Shorten the corrected text to {LONGEST_PIECE} tokens, to fit a prompt.")
     return text
-
-
-def _tidy(text: str) -> str:
-    from folkways.knowledge.sources.source import tidy  # a search need not import the file readers
-
-    return tidy(text)

@@ -25,6 +25,7 @@ def rules_of(
 ) -> Iterator[tuple[str, tuple[Culture, ...]]]:
     """Each rule, and where it holds: as its nearest heading says, or it does, or the title."""
     headings: list[Heading] = []
+    titled = named_in(title, files.cultures)
     lead_ins: list[Block] = []  # "Employees must not:" is part of every item under it
     blocks = [
         block._replace(text=text)
@@ -44,7 +45,7 @@ def rules_of(
         else:
             text = " ".join(one.text for one in [*lead_ins, block])
             headed = next((one.places for one in reversed(headings) if one.places), ())
-            own = named_in(text, files.cultures) or named_in(title, files.cultures)
+            own = named_in(text, files.cultures) or titled
             if headings and headings[-1].text != page.title and width(text) < TERSE:
                 text = f"{headings[-1].text}: {text}"
             yield text, headed or own or ((files.culture,) if files.culture else (EVERYWHERE,))

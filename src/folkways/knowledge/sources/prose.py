@@ -69,7 +69,6 @@ def _documents(page: Page, file: Member, files: SourceFiles) -> Iterator[Documen
     root = PurePosixPath(storable(files.path.as_posix()))
     is_below = file.among_others and file.path.is_relative_to(root)
     path = file.path.relative_to(root) if is_below else PurePosixPath(file.path.name)
-    title = f"{_words(path.with_suffix('').as_posix()).title()}. {page.title}"
     document = partial(
         Document,
         address=page.address if page.address.startswith("http") else path.as_posix(),
@@ -84,6 +83,7 @@ def _documents(page: Page, file: Member, files: SourceFiles) -> Iterator[Documen
     if files.culture:
         subject = [files.culture]
     else:
+        title = f"{_words(path.with_suffix('').as_posix()).title()}. {page.title}"
         subject = _subject(files.cultures.find(title), cut, file.name)
     for passage in cut:
         yield document(

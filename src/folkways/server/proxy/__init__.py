@@ -84,8 +84,8 @@ def router(service: Service) -> APIRouter:
 
             exchange, body, content = await service.in_turn(prepare)
             write: Writer = partial(compose, exchange, body)
-            if exchange.is_relayed and exchange.server:
-                write = partial(relay, http, exchange.server, request, content)
+            if exchange.upstream:
+                write = partial(relay, http, exchange.upstream, request, content)
             return Written(service, api, write, exchange, time.perf_counter() - began)
 
         return answer

@@ -36,9 +36,10 @@ class Exchange:
         self._culture = service.ws.kb.require_culture(choices.culture) if choices.culture else None
         self.caller = service.caller(service.model(sent.get("model")), cache=choices.cache)
         self.cache, self.streams = choices.cache, bool(sent.get("stream"))
-        self.server = service.server(self.caller.model)
-        self.is_relayed = not (self.server is None or self.cache or self._strategy.web_native)
-        if api is not CHAT and not self.is_relayed:
+        is_composed = self.cache or self._strategy.web_native
+        self.upstream = None if is_composed else service.server(self.caller.model)
+        """With None, Folkways calls the model itself."""
+        if api is not CHAT and not self.upstream:
             raise InputError(
                 "A local model, `cache` and search-native are served at /v1/chat/completions "
                 f"alone. /v1/{api.path} is passed to the model's server as it is."

@@ -31,7 +31,7 @@ class Addition(NamedTuple):
     """As JSON, since it is seldom read again."""
 
 
-LEFT_ALONE = Addition(None, 0, "")
+UNSEEN = Addition(None, 0, "")
 
 
 class Turn(NamedTuple):
@@ -78,21 +78,18 @@ class History:
     def additions(self) -> dict[int, Addition]:
         """By the turn's place among the messages. A turn that is asked afresh has none."""
         found: dict[int, Addition] = {}
-        recall, is_known = self._memory.recall, True
+        is_known = True
         for turn in self.turns[-MOST_TURNS:-1]:
-            if not (kept := recall(self._sure(turn))):
+            if not (addition := self._recall(*self._sure(turn))):
                 secrets = self._secrets(turn)
-                kept = recall(secrets[2:] if is_known else secrets[2:-1])
-                self._unsure.append((turn, Addition._make(kept or LEFT_ALONE)))
-            found[turn.at] = addition = Addition._make(kept or LEFT_ALONE)
-            is_known = bool(addition.report)
-        for turn in self.turns[-1:]:
-            # It goes on after a tool's result, or after a reply that was seen. Not after a prefill.
-            roles = (one.get("role") for one in reversed(self._messages[turn.at + 1 :]))
-            latest = next((role for role in roles if role not in INSTRUCTING), "assistant")
-            kept = recall(self._sure(turn) if latest == "assistant" else self._secrets(turn)[:3])
-            if kept and Addition._make(kept).report:
-                found[turn.at] = Addition._make(kept)
+                dropped = secrets.if_start_is_dropped if is_known else b""
+                guess = self._recall(
+                    secrets.if_reply_is_edited, secrets.if_setting_changed, dropped
+                )
+                self._unsure.append((turn, addition := guess or UNSEEN))
+            found[turn.at], is_known = addition, addition != UNSEEN
+        if self.turns and (addition := self._going_on(self.turns[-1])):
+            found[self.turns[-1].at] = addition
         return found
 
     def keep(self, addition: Addition, said: Sequence[Json]) -> None:
@@ -108,6 +105,18 @@ class History:
         unsure, self._unsure = self._unsure, []
         for same, run in groupby(unsure, itemgetter(1)):
             self._memory.keep([one for earlier, _ in run for one in self._sure(earlier)], same)
+
+    def _going_on(self, turn: Turn) -> Addition | None:
+        """A turn goes on after a tool's result, or after a reply that was seen. Not a prefill."""
+        roles = (one.get("role") for one in reversed(self._messages[turn.at + 1 :]))
+        latest = next((role for role in roles if role not in INSTRUCTING), "assistant")
+        edited = b"" if latest == "assistant" else self._secrets(turn).if_reply_is_edited
+        addition = self._recall(*self._sure(turn), edited)
+        return None if addition == UNSEEN else addition
+
+    def _recall(self, *secrets: bytes) -> Addition | None:
+        kept = self._memory.recall(secrets)
+        return Addition._make(kept) if kept else None
 
     def _sure(self, turn: Turn) -> tuple[bytes, bytes]:
         _, text, talk, reply = turn

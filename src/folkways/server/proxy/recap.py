@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from folkways.cultures import Culture
-from folkways.grounding.conversation import text_of
+from folkways.grounding.conversation import MOST_TURNS, text_of
 from folkways.grounding.prompts import without_evidence
 from folkways.grounding.question import clipped
 from folkways.knowledge.base import KnowledgeBase
@@ -12,7 +12,6 @@ from folkways.server.memory import Memory
 from folkways.server.proxy.apis import Json, objects
 
 RECENT = 12  # messages: as far back as a subject or a local term is looked for
-LOOK_BACK = 200
 
 
 class Recap(NamedTuple):
@@ -52,7 +51,7 @@ def shortened(
     """The latest messages, after one that keeps the cultures if none of those names them."""
     spoken = [
         {"role": message["role"], "content": clipped(without_evidence(text))}
-        for message in messages[-LOOK_BACK:]
+        for message in messages[-MOST_TURNS:]
         if message.get("role") in ("user", "assistant") and (text := text_of(message))
     ]
     older, recent = spoken[:-RECENT], spoken[-RECENT:]
