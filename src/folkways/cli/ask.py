@@ -49,7 +49,7 @@ def search(
     query: Annotated[str, typer.Argument(help="A question or a few words, in any language.")],
     culture: CultureOption = None,
     n: Annotated[int, typer.Option("-n", min=1, help="How many documents.")] = 5,
-    retriever: Annotated[str, typer.Option(help="default, rerank or paper.")] = "default",
+    retriever: Annotated[str, typer.Option(help="default, rerank, paper or nearest.")] = "default",
     screen: Annotated[
         bool | None,
         typer.Option(

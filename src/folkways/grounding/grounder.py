@@ -179,7 +179,7 @@ class Grounder:
         return question.cultures or self._intent.cultures(question)
 
     def _query(self, question: Question, cultures: tuple[Culture, ...]) -> Query:
-        as_it_is = self.strategy.ranking == "paper" and not question.earlier
+        as_it_is = self.strategy.as_in_paper and not question.earlier
         return Query(
             question=question,
             cultures=cultures,

@@ -73,8 +73,8 @@ class Query:
 
     @cached_property
     def rules(self) -> list[Hit]:
-        """The user's own that bear on the question. The paper's ranking knows none."""
-        if self.settings.ranking == "paper":
+        """The user's own that bear on the question. A paper's ranking knows none."""
+        if self.settings.as_in_paper:
             return []
         return bearing_on(
             self.subject,

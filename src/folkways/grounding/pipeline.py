@@ -26,6 +26,7 @@ from folkways.grounding.web.search import Web
 from folkways.knowledge.base import KnowledgeBase, Names, listed
 from folkways.knowledge.documents import STATEMENT_KINDS, Hit, graph_source
 from folkways.knowledge.policy import Policy
+from folkways.knowledge.retrievers import PLAIN
 from folkways.knowledge.taxonomy import Taxonomy
 from folkways.models.calls import Caller
 from folkways.models.chat import OnText
@@ -83,7 +84,7 @@ class Pipeline:
             sources=sources,
             languages=listed(language),
         )
-        if retriever != "paper" and self.kb.has_rules():
+        if retriever not in PLAIN and self.kb.has_rules():
             rules = bearing_on(
                 {query: 1},
                 question.cultures or self.kb.find_cultures(query),

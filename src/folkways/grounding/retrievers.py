@@ -52,12 +52,14 @@ class KnowledgeRetriever:
 
 
 class GraphRetriever(KnowledgeRetriever):
-    """The graph paper's: it needs a graph, and keeps to one language under any ranking."""
+    """The graph paper's: it needs a graph, and keeps to one culture and language."""
 
     reads = ("retriever", "language", "graph")
     needs = "graph"
 
     def search(self, query: Query) -> Iterator[Hit]:
+        if query.settings.ranking == "paper":  # which here means the graph paper
+            query = replace(query, settings=replace(query.settings, ranking="nearest"))
         return _by_kind(query, self.kinds(query))
 
 
@@ -134,7 +136,7 @@ def _of_kind(query: Query, kind: str) -> Iterator[Hit]:
 def _candidates(query: Query, kinds: Sequence[str], languages: Sequence[str]) -> Iterator[Hit]:
     settings = query.settings
     return query.kb.candidates(
-        query.text if settings.ranking == "paper" else query.texts,
+        query.text if settings.as_in_paper else query.texts,
         cultures=query.cultures,
         n=settings.n,
         retriever=settings.ranking,

@@ -20,7 +20,7 @@ from folkways.errors import InputError, unknown_name
 from folkways.grounding.web.engine import Engine
 from folkways.grounding.web.engines import ENGINES
 from folkways.knowledge.documents import graph_source
-from folkways.knowledge.retrievers import RETRIEVERS
+from folkways.knowledge.retrievers import PLAIN, RETRIEVERS
 from folkways.resources import toml_resource
 
 STORED_KINDS = ("fact", "custom", "assertion", "path", "stereotype")
@@ -74,7 +74,7 @@ class Settings:
     ranking: Annotated[str, AfterValidator(_ranking), " or ".join(RETRIEVERS)] = "default"
     """How the built-in retrievers score. A label calls it `retriever`."""
     screen: Annotated[bool | None, "true or false"] = None
-    """Whether stereotypes are screened out. By default they are, except in the paper's ranking."""
+    """Whether stereotypes are screened out. By default they are, except in a paper's ranking."""
     choices: Flag = False
     """Whether a question's choices join the query."""
     by_choice: Flag = False
@@ -118,9 +118,14 @@ class Settings:
         return (*self.source, *map(graph_source, self.graph))
 
     @property
+    def as_in_paper(self) -> bool:
+        """Whether it ranks as a paper does: by the question as it stands, and with no rules."""
+        return self.ranking in PLAIN
+
+    @property
     def screened(self) -> bool:
-        """The paper's ranking runs unscreened unless told otherwise, to reproduce its finding."""
-        return self.ranking != "paper" if self.screen is None else self.screen
+        """A paper's ranking runs unscreened unless told otherwise, to reproduce its findings."""
+        return not self.as_in_paper if self.screen is None else self.screen
 
 
 def _checked(name: str, value: object) -> Any:

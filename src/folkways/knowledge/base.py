@@ -22,7 +22,7 @@ from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, Hit, Ki
 from folkways.knowledge.index import Collection, Floats, Indexes
 from folkways.knowledge.lexicon import Lexicon
 from folkways.knowledge.overlay import Overlay
-from folkways.knowledge.retrievers import RETRIEVERS, Retrievers, kin, without_names
+from folkways.knowledge.retrievers import PLAIN, RETRIEVERS, Retrievers, kin, without_names
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import Weighted
 from folkways.knowledge.writer import Change
@@ -408,8 +408,9 @@ class KnowledgeBase:
         retrieve = partial(
             self._retrievers.default, texts, rerank=retriever == "rerank", varied=varied
         )
-        if retriever == "paper":
-            retrieve = partial(self._retrievers.paper, query)
+        if retriever in PLAIN:
+            plain = self._retrievers.paper if retriever == "paper" else self._retrievers.nearest
+            retrieve = partial(plain, query)
         depth = n
         while True:  # what is hidden leaves its place to the next
             found = retrieve(wanted, depth, cultures=cultures)

@@ -27,7 +27,9 @@ from folkways.knowledge.scoring import EncodedQuery, Match, best, nearest, relev
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import Weighted, keywords, query_terms, telling
 
-RETRIEVERS = ("default", "rerank", "paper")
+PLAIN = ("paper", "nearest")
+"""The papers' own, which take the nearest to the whole question however far they are."""
+RETRIEVERS = ("default", "rerank", *PLAIN)
 
 LONGEST_QUERY = 2_000  # characters; an embedder reads fewer than that
 SPARE = 35  # candidates beyond those asked for, among which to find variety
@@ -73,19 +75,33 @@ class Retrievers:
         Of the bundled guides it sees only those of `cultures`, since no other is embedded.
         """
         scope = self._own([]) + (self._bundled(cultures, collections) if cultures else [])
-        scope += self._corrected([])
+        return self._nearest(text, collections, n, scope + self._corrected([]))
+
+    def nearest(
+        self, text: str, collections: Sequence[Collection], n: int, *, cultures: Sequence[Culture]
+    ) -> list[Hit]:
+        """The graph paper's: the same, among the documents of these cultures."""
+        if not cultures:
+            return self.paper(text, collections, n, cultures=())
+        scope = self._scope(cultures, collections)
+        return self._nearest(text, collections, n, scope) if scope else []
+
+    def _nearest(
+        self, text: str, collections: Sequence[Collection], n: int, scope: list[Target]
+    ) -> list[Hit]:
         query = self._query({text[:LONGEST_QUERY]: 1}, scope, collections)
         indexes = [target.index for target in scope]
         if query.vector is None:
             found = relevant(indexes, query, n)
         else:
             found = [nearest(index, query, n) for index in indexes]
-        if query.vector is not None and not indexes[0].complete:
+        if query.vector is not None and _awaits_embedding(scope):
             self._vectors.warn_once(
                 "The paper's retriever searches by meaning, and some documents are not embedded "
                 "yet. Run: folkways kb index"
             )
-        matches = nlargest(n, chain(*found), attrgetter("score"))
+        once = {match.id: match for match in chain(*found)}
+        matches = nlargest(n, once.values(), attrgetter("score"))
         documents = self._fetch([match.id for match in matches])
         return [_hit(documents[m.id], m.score) for m in matches if m.id in documents]
 
@@ -99,9 +115,7 @@ class Retrievers:
         rerank: bool,
         varied: bool,
     ) -> list[Hit]:
-        scope = (
-            self._own(cultures) + self._bundled(cultures, collections) + self._corrected(cultures)
-        )
+        scope = self._scope(cultures, collections)
         texts = {text[:LONGEST_QUERY]: weight for text, weight in texts.items()}
         subject = without_names(texts, self._cultures) if cultures else texts
         limit = n + SPARE if varied or rerank else n
@@ -156,6 +170,9 @@ class Retrievers:
     def guides(self, culture: Culture) -> list[BundledGuide]:
         """A region's bundled guide and its country's. A country does without its regions'."""
         return self._bundle.of([culture.code, *ancestors(culture, self._cultures.get)])
+
+    def _scope(self, cultures: Sequence[Culture], among: Sequence[Collection]) -> list[Target]:
+        return self._own(cultures) + self._bundled(cultures, among) + self._corrected(cultures)
 
     def _own(self, cultures: Sequence[Culture]) -> list[Target]:
         """The workspace's indexes for these cultures, or with none its index of everything."""
