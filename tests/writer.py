@@ -41,8 +41,8 @@ def expansion(between=(), forward=(), tail_relation="xNext"):
 
 
 def write(body):
-    """Invents a reply that depends on the request alone."""
-    draw = random.Random(prompt_of(body))
+    """Invents a reply that depends on what is asked about, and not on the instruction after it."""
+    draw = random.Random(prompt_of(body).rpartition("\n")[0] or prompt_of(body))
 
     def action():
         person, verb, thing, place = map(draw.choice, (PEOPLE, VERBS, THINGS, PLACES))

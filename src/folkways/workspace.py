@@ -236,7 +236,8 @@ class Workspace:
         topics: Sequence[str] = (),
         subtopics: Sequence[str] = (),
         depth: int = 3,
-        assertions: int = 8,
+        amount: str | None = None,
+        assertions: int | None = None,
         expand: int | None = None,
         merge: str = "guarded",
         embedder: str | None = None,
@@ -249,7 +250,7 @@ class Workspace:
 
         `on_progress` is called after each reply. `caller` and `plan` describe the other keywords.
         """
-        from folkways.graph.extraction import Extractor
+        from folkways.graph.extraction import Extractor, as_paid_for
 
         caller = self.caller(model, base_url=base_url, limits=limits)
         plan = self.plan(
@@ -261,6 +262,7 @@ class Workspace:
             topics=topics,
             subtopics=subtopics,
             depth=depth,
+            amount=amount,
             assertions=assertions,
             expand=expand,
             merge=merge,
@@ -270,8 +272,10 @@ class Workspace:
             sample=sample,
             replace=replace,
         )
+        start = self.graphs.start_of(plan)
+        plan = plan if amount or start.recipe else as_paid_for(plan, caller)
         vectors = self._action_vectors(plan, base_url if embedder else None)
-        extractor = Extractor(plan, self.graphs.start_of(plan), caller, vectors, on_progress)
+        extractor = Extractor(plan, start, caller, vectors, on_progress)
         extraction, growth = extractor.run(), extractor.growth
         if extraction.paused and plan.replace and plan.name in self.graphs:
             waiting = f"The stored {plan.name!r} stays as it is until the new one is complete."
@@ -292,7 +296,8 @@ class Workspace:
         topics: Sequence[str] = (),
         subtopics: Sequence[str] = (),
         depth: int = 3,
-        assertions: int = 8,
+        amount: str | None = None,
+        assertions: int | None = None,
         expand: int | None = None,
         merge: str = "guarded",
         embedder: str | None = None,
@@ -303,6 +308,7 @@ class Workspace:
     ) -> Usage:
         """The calls, tokens and cost that `extract` would still need. It calls no chat model."""
         from folkways.graph.estimate import estimate
+        from folkways.graph.extraction import as_paid_for
 
         caller = self.caller(model, base_url=base_url, limits=Limits(max_calls=0))
         plan = self.plan(
@@ -314,6 +320,7 @@ class Workspace:
             topics=topics,
             subtopics=subtopics,
             depth=depth,
+            amount=amount,
             assertions=assertions,
             expand=expand,
             merge=merge,
@@ -323,8 +330,10 @@ class Workspace:
             sample=sample,
             replace=replace,
         )
+        start = self.graphs.start_of(plan)
+        plan = plan if amount or start.recipe else as_paid_for(plan, caller)
         vectors = self._action_vectors(plan, base_url if embedder else None)
-        return estimate(plan, self.graphs.start_of(plan), caller, vectors)
+        return estimate(plan, start, caller, vectors)
 
     def plan(
         self,
@@ -337,7 +346,8 @@ class Workspace:
         topics: Sequence[str] = (),
         subtopics: Sequence[str] = (),
         depth: int = 3,
-        assertions: int = 8,
+        amount: str | None = None,
+        assertions: int | None = None,
         expand: int | None = None,
         merge: str = "guarded",
         embedder: str | None = None,
@@ -352,14 +362,17 @@ class Workspace:
         - `language`: a code, a name, or `native` for the culture's own.
         - `taxonomy`: `paper`, `extended` or a file. `topics` and `subtopics` pick from it.
         - `depth`: the rounds of expansion.
-        - `assertions`: how many to ask for on each subtopic.
+        - `amount`: `selective` asks for up to three steps or none, `fixed` always for some, and
+          `paper` for as many assertions and steps as the model will give. By default, the graph's
+          own, or else `selective`.
+        - `assertions`: how many to ask for on each subtopic. By default 8, except under `paper`.
         - `expand`: how many to expand in each subtopic and round. By default, all.
         - `merge`: `guarded` or `paper`. `embedder` is the one for merging: a model, or `paper`.
         - `temperature`, `max_tokens`, `sample`: as in `ask`.
         - `replace`: start afresh. Without it, a graph that was made with other settings is refused.
         """
         from folkways.cultures.wording import default_name
-        from folkways.graph.plan import Plan, Recipe, paper_embedder
+        from folkways.graph.plan import ASSERTIONS, Plan, Recipe, amount_of, paper_embedder
         from folkways.knowledge.taxonomy import Taxonomy
 
         culture = culture if isinstance(culture, Culture) else self.cultures.require(culture)
@@ -367,18 +380,24 @@ class Workspace:
         language = self.cultures.language(culture) if native else require_language(language)
         if embedder == "paper":
             embedder = paper_embedder(language)
+        name = graph or default_name(culture, language)
+        if not (amount or replace) and name in self.graphs:
+            amount = amount_of(self.graphs.load(name))
+        if assertions is None and amount != "paper":
+            assertions = ASSERTIONS
         recipe = Recipe(
             model=model,
             embedder=embedder or self.kb.embedder_name,
             merge=merge,
             temperature=temperature,
+            amount=amount or Recipe.amount,
             assertions=assertions,
             expand=expand,
             max_tokens=max_tokens,
             sample=sample,
         )
         return Plan(
-            name=graph or default_name(culture, language),
+            name=name,
             culture=culture,
             culture_name=self.cultures.name_in(culture, language),
             language=language,

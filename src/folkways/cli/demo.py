@@ -111,6 +111,7 @@ class Tour:
         recipe = Recipe(
             model=self.model,
             embedder=ws.kb.embedder.name,
+            amount="fixed",  # there must be steps to show
             assertions=4,
             expand=2,
             temperature=0.6,

@@ -44,7 +44,19 @@ def extract(
     ] = None,
     taxonomy: Annotated[str, typer.Option(help="`paper`, `extended`, or a file.")] = "paper",
     depth: Annotated[int, typer.Option(min=0, help="Rounds of expansion.")] = 3,
-    assertions: Annotated[int, typer.Option(min=1, help="How many to ask for a subtopic.")] = 8,
+    amount: Annotated[
+        str | None,
+        typer.Option(
+            help="`selective`: up to three steps, or none. `fixed`: always some. `paper`: as many "
+            "assertions and steps as the model will give. Default: the graph's own, or `selective`."
+        ),
+    ] = None,
+    assertions: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="How many to ask for a subtopic. Default: 8, except with --amount paper."
+        ),
+    ] = None,
     expand: Annotated[
         int | None,
         typer.Option(min=0, help="How many to expand a subtopic and round. Default: all."),
@@ -76,6 +88,7 @@ def extract(
         "subtopics": subtopic or (),
         "taxonomy": taxonomy,
         "depth": depth,
+        "amount": amount,
         "assertions": assertions,
         "expand": expand,
         "merge": merge,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from folkways.cultures.languages import in_script
@@ -16,6 +17,8 @@ from folkways.models.replies import UnreadableReply, read_json, well_formed
 LONGEST_ACTION = 300  # characters
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 CONNECTIVE = re.compile(r"^(if|then),? ", re.IGNORECASE)
+NOTHING = {"none", "nothing", "null", "n/a", "[]", "tidak ada", "无", "没有", "なし", "لا يوجد"}
+"""What a model may write in place of an empty list."""
 
 
 class Link(NamedTuple):
@@ -64,8 +67,9 @@ class Unusable(Exception):
 class DraftReader:
     """Servers may ignore a schema, so nothing in a reply is taken on trust."""
 
-    def __init__(self, language: str, example_actions: Iterable[str]) -> None:
-        self._language = language
+    def __init__(self, language: str, example_actions: Iterable[str], capped: bool = True) -> None:
+        """An expansion that is `capped` should be short, so one that is cut off has run astray."""
+        self._language, self._capped = language, capped
         self._example = {action_key(action, language) for action in example_actions}
 
     def initial(self, reply: Reply) -> Draft:
@@ -84,13 +88,16 @@ class DraftReader:
 
     def expansion(self, reply: Reply) -> Draft:
         """Read the steps between an assertion's head and tail, and those after its tail."""
-        if reply.is_cut_off:
-            raise UnreadableReply("the reply was cut off")
-        parts = read_json(reply.text)
+        draft, parts = Draft(), read_json(reply.text)
         between, forward = _get(parts, "between"), _get(parts, "next")
-        if not isinstance(between, list) and not isinstance(forward, list):
+        if reply.is_cut_off:
+            # A chain that was cut would have a gap, whereas forward steps stand alone.
+            ends_in_next = forward and type(forward) is list and forward is [*parts.values()][-1]
+            if self._capped or not ends_in_next:
+                raise UnreadableReply("the reply was cut off")
+            draft.rejects.append(("cut off", _shown(forward.pop())))
+        if not (isinstance(between, list) or isinstance(forward, list) or _has_no_steps(parts)):
             raise UnreadableReply('the reply has no list under "between" or "next"')
-        draft = Draft()
         draft.between = self._links(between, draft)
         draft.forward = self._links(forward, draft)
         with suppress(Unusable):  # the chain then ends in the relation of what it expands
@@ -99,7 +106,7 @@ class DraftReader:
 
     def _links(self, items: Any, draft: Draft) -> list[Link]:
         links = []
-        for item in items if isinstance(items, list) else filter(None, [items]):
+        for item in filterfalse(_is_nothing, items if isinstance(items, list) else [items]):
             try:
                 action = self._action(item, "action")
                 links.append(Link(_relation(_get(item, "relation"), NEXT_RELATIONS), action))
@@ -131,6 +138,18 @@ def read_verdicts(reply: Reply) -> list[bool]:
         return [words[str(verdict).lower()] for verdict in _only_list(read_json(reply.text))]
     except KeyError as verdict:
         raise UnreadableReply(f"{verdict} is neither true nor false") from None
+
+
+def _has_no_steps(parts: Any) -> bool:
+    """Whether a reply is empty, or says that there is none wherever it names a list of steps."""
+    names = parts if isinstance(parts, Mapping) else ()
+    lists = [parts[name] for name in names if name.lower() in ("between", "next")]
+    return all(map(_is_nothing, lists)) if lists else not parts
+
+
+def _is_nothing(item: Any) -> bool:
+    text = _get(item, "action") or item
+    return not text or (isinstance(text, str) and text.strip(" .。").lower() in NOTHING)
 
 
 def _only_list(value: Any) -> list[Any]:

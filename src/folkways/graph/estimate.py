@@ -18,6 +18,9 @@ TOKENS_PER_ASSERTION = 45
 TOKENS_PER_EXPANSION = 130
 PAIRS_PER_REPLY = 2
 TOKENS_PER_PAIR = 40
+# Guesses, for when it is asked for as many as it can give.
+UNCOUNTED_ASSERTIONS = 15
+UNCAPPED_STEPS = 1.5  # times as many
 
 
 def estimate(plan: Plan, graph: Graph, caller: Caller, vectors: ActionVectors) -> Usage:
@@ -33,7 +36,9 @@ def estimate(plan: Plan, graph: Graph, caller: Caller, vectors: ActionVectors) -
     pending = [t for t in tasks if not caller.recall(extractor.request(t), extractor.reader(t))]
     initial = sum(task.edge is None for task in pending)
     expansions = len(pending) - initial + _later_expansions(plan, tasks)
-    pairs = PAIRS_PER_REPLY * (initial + expansions) if plan.recipe.merge == "guarded" else 0
+    assertions, scale = _reply_sizes(plan)
+    is_guarded = plan.recipe.merge == "guarded"
+    pairs = round(PAIRS_PER_REPLY * scale * (initial + expansions)) if is_guarded else 0
 
     subtopic = tasks[0].subtopic
     typical = Task(subtopic, 1, Edge("word " * 12, "xNext", "word " * 12))
@@ -43,8 +48,8 @@ def estimate(plan: Plan, graph: Graph, caller: Caller, vectors: ActionVectors) -
         + pairs * TOKENS_PER_PAIR
     )
     output_tokens = (
-        initial * plan.recipe.assertions * TOKENS_PER_ASSERTION
-        + expansions * TOKENS_PER_EXPANSION
+        initial * assertions * TOKENS_PER_ASSERTION
+        + expansions * round(TOKENS_PER_EXPANSION * scale)
         + pairs * 2
     )
     calls = max(initial + expansions + math.ceil(pairs / PAIRS_PER_CALL), 1)
@@ -55,13 +60,21 @@ def estimate(plan: Plan, graph: Graph, caller: Caller, vectors: ActionVectors) -
     return Usage(calls, caller.usage.cached, input_tokens, output_tokens, cost)
 
 
+def _reply_sizes(plan: Plan) -> tuple[int, float]:
+    """The assertions of an initial reply, and an expansion's length against a capped one's."""
+    recipe = plan.recipe
+    scale = UNCAPPED_STEPS if recipe.amount == "paper" else 1
+    return recipe.assertions or UNCOUNTED_ASSERTIONS, scale
+
+
 def _later_expansions(plan: Plan, tasks: list[Task]) -> int:
+    assertions, scale = _reply_sizes(plan)
     limit = math.inf if plan.recipe.expand is None else plan.recipe.expand
     total = 0.0
     for (subtopic, round_), count in Counter((task.subtopic, task.round) for task in tasks).items():
         width = float(count)
         for done in range(round_, plan.depths[subtopic]):
-            growth = FORWARD_STEPS if done else plan.recipe.assertions * EXPANDABLE_SHARE
+            growth = FORWARD_STEPS * scale if done else assertions * EXPANDABLE_SHARE
             width = min(width * growth, limit)
             total += width
     return round(total)

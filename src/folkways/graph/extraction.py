@@ -6,7 +6,7 @@ one gets from the call layer's cache whatever was asked before.
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from folkways.errors import ModelError, Paused
 from folkways.graph.builder import GraphBuilder, Task, TaskResult
@@ -17,7 +17,7 @@ from folkways.graph.checkpoint import (
     GraphCheckpoint,
     without_drafts,
 )
-from folkways.graph.drafts import Draft, DraftReader, read_verdicts
+from folkways.graph.drafts import Draft, read_verdicts
 from folkways.graph.growth import Growth
 from folkways.graph.mergers import GuardedMerger, Merger, PaperMerger
 from folkways.graph.model import Edge, Graph
@@ -61,6 +61,32 @@ class Extraction:
     """Why the run stopped early and how to go on; None if it ran to its end."""
 
 
+def as_paid_for(plan: Plan, caller: Caller) -> Plan:
+    """The plan, or its like with fixed steps if the cache holds more of that one's first round.
+
+    A run that was killed left no recipe, so only its replies tell what it had asked for.
+    """
+    fixed = replace(plan, recipe=replace(plan.recipe, amount="fixed"))
+    if _cached_expansions(fixed, caller) <= _cached_expansions(plan, caller):
+        return plan
+    log.info(
+        "Going on with --amount fixed, whose replies are cached. To ask afresh, add --amount %s.",
+        plan.recipe.amount,
+    )
+    return fixed
+
+
+def _cached_expansions(plan: Plan, caller: Caller) -> int:
+    prompts = Prompts(plan)
+    reader = prompts.reader()
+    return sum(
+        caller.recall(prompts.expansion(subtopic, edge), reader.expansion) is not None
+        for subtopic in plan.depths
+        if (first := caller.recall(prompts.initial(subtopic), reader.initial)) and first.value
+        for edge in first.value.initial
+    )
+
+
 class Extractor:
     """One run of a plan, on the graph that it adds to."""
 
@@ -82,7 +108,7 @@ class Extractor:
         self._caller = caller
         self._on_progress = on_progress or silent
         self._prompts = Prompts(plan)
-        self._reader = DraftReader(plan.language, self._prompts.example_actions)
+        self._reader = self._prompts.reader()
         self._merger: Merger = (
             PaperMerger(vectors)
             if plan.recipe.merge == "paper"

@@ -10,6 +10,10 @@ from folkways.graph.storage import check_name
 from folkways.knowledge.taxonomy import Subtopic
 
 MERGE_RULES = ("guarded", "paper")
+AMOUNTS = ("selective", "fixed", "paper")
+ASSERTIONS = 8
+UNSTATED = {"amount": "fixed"}
+"""What a stored recipe means by leaving a setting out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +24,10 @@ class Recipe:
     embedder: str
     merge: str = "guarded"
     temperature: float = 1.0
-    assertions: int = 8
-    """How many to ask for in each subtopic's initial generation."""
+    amount: str = "selective"
+    """How many steps an expansion asks for: a few or none, always a few, or all that there are."""
+    assertions: int | None = ASSERTIONS
+    """How many to ask for in each subtopic's initial generation. None names no number."""
     expand: int | None = None
     """How many to expand in each subtopic and round. None expands all, as the paper does."""
     max_tokens: int | None = None
@@ -31,6 +37,8 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.merge not in MERGE_RULES:
             raise unknown_name("merge rule", self.merge, MERGE_RULES)
+        if self.amount not in AMOUNTS:
+            raise unknown_name("amount", self.amount, AMOUNTS)
         require_at_least(0, temperature=self.temperature, expand=self.expand, sample=self.sample)
         require_at_least(1, assertions=self.assertions, max_tokens=self.max_tokens)
 
@@ -71,16 +79,23 @@ class Plan:
                 f"The graph {graph.name!r} was imported without its recipe, so extraction cannot "
                 f"add to it. Name {ways}"
             )
+        stored = UNSTATED | graph.recipe
         changed = [
-            _as_flag(name, graph.recipe[name])
+            _as_flag(name, stored[name])
             for name, value in asdict(self.recipe).items()
-            if graph.recipe.get(name, value) != value
+            if stored.get(name, value) != value
         ]
         if changed:
             raise InputError(
                 f"The graph {graph.name!r} was made with other settings: {', '.join(changed)}. "
                 f"Use those to add to it, name {ways}"
             )
+
+
+def amount_of(graph: Graph) -> str | None:
+    """The amount that a graph was made with, unless its recipe names none that exists."""
+    amount = (UNSTATED | graph.recipe)["amount"]
+    return amount if amount in AMOUNTS else None
 
 
 def _as_flag(setting: str, value: object) -> str:

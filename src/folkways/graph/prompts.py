@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from folkways.cultures.languages import language_name
+from folkways.graph.drafts import DraftReader
 from folkways.graph.model import NEXT_RELATIONS, RELATIONS, Edge
 from folkways.graph.plan import Plan
 from folkways.knowledge.taxonomy import Subtopic
 from folkways.models.chat import Request
 from folkways.resources import fill, toml_resource
 
-MOST_STEPS = 3
+STEPS = {"selective": (0, 3), "fixed": (1, 3), "paper": (0, None)}
+"""For each amount, the least and the most that either list of an expansion may hold."""
 
 Schema = dict[str, Any]
 
@@ -27,15 +29,15 @@ def _object(**properties: Schema) -> Schema:
     }
 
 
-def _array(items: Schema, least: int, most: int) -> Schema:
-    return {"type": "array", "items": items, "minItems": least, "maxItems": most}
+def _array(items: Schema, least: int, most: int | None) -> Schema:
+    array = {"type": "array", "items": items, "minItems": least}
+    return array if most is None else array | {"maxItems": most}
 
 
 ACTION = {"type": "string"}
 NEXT = {"type": "string", "enum": list(NEXT_RELATIONS)}
-STEPS = _array(_object(relation=NEXT, action=ACTION), 1, MOST_STEPS)
+STEP = _object(relation=NEXT, action=ACTION)
 ASSERTION = _object(head=ACTION, relation={"type": "string", "enum": list(RELATIONS)}, tail=ACTION)
-EXPANSION = _object(between=STEPS, tail_relation=NEXT, next=STEPS)
 
 
 class Prompts:
@@ -47,28 +49,37 @@ class Prompts:
         translated = toml_resource(f"prompts/extraction/{plan.language}.toml")
         self._texts = toml_resource("prompts/extraction/en.toml") | translated
         self._example_language = self._language if "example" in translated else "English"
-        self._example = example = self._texts["example"]
-        self.example_actions = [
+        self._example = self._texts["example"]
+
+    def reader(self) -> DraftReader:
+        """What reads the replies to these prompts."""
+        example, plan = self._example, self._plan
+        actions = [
             *(assertion[end] for assertion in example["assertions"] for end in ("head", "tail")),
             *(step["action"] for step in example["between"] + example["next"]),
         ]
+        return DraftReader(plan.language, actions, capped=plan.recipe.amount != "paper")
 
     def initial(self, subtopic: Subtopic) -> Request:
         count, shown = self._plan.recipe.assertions, self._example["assertions"]
         return self._request(
             self._shown("initial", count=len(shown)),
             {"assertions": shown},
-            self._asked("initial", subtopic, count=count),
-            _object(assertions=_array(ASSERTION, count, count)),
+            self._asked("initial" if count else "uncounted_initial", subtopic, count=count),
+            _object(assertions=_array(ASSERTION, count or 1, count)),
         )
 
     def expansion(self, subtopic: Subtopic, edge: Edge) -> Request:
-        shown = self._example["assertions"][0]
+        amount, shown = self._plan.recipe.amount, self._example["assertions"][0]
+        steps, wording = _array(STEP, *STEPS[amount]), self._texts[f"{amount}_steps"]
+        schema = _object(between=steps, tail_relation=NEXT, next=steps)
+        # The example obeys only `fixed`. Beside other wordings it would teach the wrong amount.
+        shown_wording = wording if amount == "fixed" else ""
         return self._request(
-            self._shown("expansion", head=shown["head"], tail=shown["tail"]),
-            {part: self._example[part] for part in EXPANSION["required"]},
-            self._asked("expansion", subtopic, head=edge.head, tail=edge.tail),
-            EXPANSION,
+            self._shown("expansion", head=shown["head"], tail=shown["tail"], steps=shown_wording),
+            {part: self._example[part] for part in schema["required"]},
+            self._asked("expansion", subtopic, head=edge.head, tail=edge.tail, steps=wording),
+            schema,
         )
 
     def confirmation(self, pairs: Sequence[tuple[str, str]]) -> Request:
