@@ -8,7 +8,7 @@ from itertools import count, pairwise
 import networkx
 
 from folkways.graph.model import NEXT_RELATIONS, RELATIONS, Assertion
-from folkways.graph.paths import by_subtopic, find_paths
+from folkways.graph.paths import by_subtopic, count_paths, find_paths
 
 ASSERTIONS_PER_SUBTOPIC = 123  # the graph paper's largest graphs: about 8,000 over 65 subtopics
 
@@ -99,6 +99,8 @@ def main() -> None:
     print(f"{len(assertions):,} assertions over {actions:,} actions")
     print(f"Both find the same {len(paths):,} paths, of {steps:.1f} steps on average")
     print(f"networkx {theirs:.2f} s, folkways {ours:.3f} s of CPU: {theirs / ours:.0f}x faster")
+    simple, length = count_paths(assertions)
+    print(f"With those inside longer ones: {simple:,} paths, of {length / simple:.1f} steps")
 
 
 if __name__ == "__main__":

@@ -89,6 +89,8 @@ def test_stats_stand_side_by_side(ws, cli):
         5,
         2.0,
     ]
+    every = cli("graph", "paths", "tea", "--all", "--json").json
+    assert (stats["simple_paths"], stats["mean_simple_path_length"]) == (len(every), 11 / 7)
     assert stats["relations"] == {"xNext": 1, "oNext": 3, "xEffect": 0, "oEffect": 0, "xNeed": 1}
     lines = [line.split() for line in cli("graph", "stats").out.splitlines()]
     assert ["Rejects:", "malformed", "0", "1"] in lines

@@ -8,7 +8,7 @@ from properties.drawing import for_all
 
 from folkways.errors import InputError
 from folkways.graph.model import RELATIONS, Assertion
-from folkways.graph.paths import find_paths, sample_paths
+from folkways.graph.paths import count_paths, find_paths, sample_paths
 
 
 def chain(actions, subtopic="tea", first="initial"):
@@ -56,6 +56,25 @@ def test_paths_are_those_of_networkx_and_a_pairwise_filter(assertions, maximal):
     for subtopic in ("tea", "rice"):
         found = sorted(path.actions for path in paths if path.subtopic == subtopic)
         assert found == reference(assertions, subtopic, maximal)
+
+
+@for_all(st.lists(ASSERTIONS, min_size=6, max_size=24), cases=300)
+def test_the_count_of_simple_paths_is_that_of_networkx(assertions):
+    assertions = [one for one in assertions if one.subtopic not in one.also_in]
+    paths = [path for name in ("tea", "rice") for path in reference(assertions, name, False)]
+    assert count_paths(assertions) == (len(paths), sum(len(path) - 1 for path in paths))
+
+
+def test_paths_too_many_to_list_are_counted_exactly(caplog):
+    detours = [chain([f"a{n}", f"b{n}", f"a{n + 1}"], first="intermediate") for n in range(80)]
+    ladder = sum(detours, chain([f"a{n}" for n in range(81)]))
+    assert (count_paths(ladder)[0], caplog.text) == (3 * (2**80 - 1), "")
+
+
+def test_the_count_of_a_tangle_stops_with_a_warning(caplog):
+    tangle = [Assertion(a, "xNext", b, "tea") for a, b in permutations("abcdefghijklmnop", 2)]
+    assert count_paths(tangle, limit=500)[0] >= 500
+    assert "too low" in caplog.text
 
 
 def test_a_shortcut_gives_way_to_its_steps():

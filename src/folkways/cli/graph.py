@@ -72,9 +72,12 @@ def stats(
 
 
 def _stats_rows(columns: Sequence["Stats"]) -> Iterator[list[object]]:
-    for field in ("culture", "language", "nodes", "paths", "assertions", "subtopics"):
+    for field in ("culture", "language", "nodes", "assertions", "subtopics"):
         yield [field.capitalize(), *(getattr(column, field) for column in columns)]
-    yield ["Mean path length", *(f"{column.mean_path_length:.2f}" for column in columns)]
+    yield ["Simple paths", *(one.simple_paths for one in columns)]
+    yield ["Simple paths: mean length", *(f"{one.mean_simple_path_length:.2f}" for one in columns)]
+    yield ["Maximal paths", *(one.paths for one in columns)]
+    yield ["Maximal paths: mean length", *(f"{one.mean_path_length:.2f}" for one in columns)]
     for field in ("relations", "steps", "merges", "rejects", "verdicts"):
         tallies = [getattr(column, field) for column in columns]
         for kind in dict.fromkeys(kind for tally in tallies for kind in tally):

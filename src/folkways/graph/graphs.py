@@ -15,7 +15,14 @@ from folkways.graph import storage
 from folkways.graph.exchange import inherit_recipe, read_graphs, write_graphs
 from folkways.graph.growth import Growth
 from folkways.graph.model import Assertion, Edge, Graph, Verdict
-from folkways.graph.paths import MAX_PATHS, GraphPath, by_subtopic, find_paths, sample_paths
+from folkways.graph.paths import (
+    MAX_PATHS,
+    GraphPath,
+    by_subtopic,
+    count_paths,
+    find_paths,
+    sample_paths,
+)
 from folkways.graph.plan import Plan
 from folkways.graph.sentences import Narrator
 from folkways.graph.starters import starter_files
@@ -174,11 +181,11 @@ class Graphs:
         return [path for path in paths if document_id(tell(path), [graph.culture]) not in entries]
 
     def stats(self, name: str, *, limit: int = MAX_PATHS) -> Stats:
-        """Count a graph's nodes, assertions and rejects, and the paths that `paths` gives."""
+        """Count a graph's nodes, assertions and rejects, and its maximal and simple paths."""
         graph = self.load(name)
-        return graph_stats(
-            graph, self.uncorrected(graph, find_paths(self._standing(graph), limit=limit))
-        )
+        standing = self._standing(graph)
+        maximal = self.uncorrected(graph, find_paths(standing, limit=limit))
+        return graph_stats(graph, maximal, count_paths(standing, limit=limit))
 
     def export(
         self, names: str | Sequence[str], target: Path | str | TextIO, *, format: str | None = None

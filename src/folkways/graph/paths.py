@@ -8,7 +8,7 @@ makes "it could have begun earlier" a detour like any other.
 
 import heapq
 import logging
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -67,12 +67,25 @@ def find_paths(
         if search.capped:
             capped.append(subtopic)
     if capped:
-        others = f" and {len(capped) - 1} more" if len(capped) > 1 else ""
         log.warning(
-            f"Some paths are left out: subtopic {capped[0]!r}{others} reached the cap of "
+            f"Some paths are left out: subtopic {_some(capped)} reached the cap of "
             f"{limit:,} paths or {_work_allowed(limit):,} steps of search. Raise it with --limit."
         )
     return paths
+
+
+def count_paths(assertions: Iterable[Assertion], *, limit: int = MAX_PATHS) -> tuple[int, int]:
+    """How many paths there are, maximal or not, and how many assertions they have in all.
+
+    Only within cycles must paths be walked, and `limit` caps those of each subtopic.
+    """
+    tallies = {name: _tally(group, limit) for name, group in by_subtopic(assertions).items()}
+    if capped := [name for name, (_, _, is_capped) in tallies.items() if is_capped]:
+        log.warning(
+            f"The count of simple paths is too low: subtopic {_some(capped)} has over {limit:,} "
+            "paths within cycles. Raise that cap with --limit."
+        )
+    return sum(one[0] for one in tallies.values()), sum(one[1] for one in tallies.values())
 
 
 def sample_paths(assertions: Iterable[Assertion], *, each: int) -> Iterator[GraphPath]:
@@ -90,6 +103,43 @@ def by_subtopic(assertions: Iterable[Assertion]) -> dict[str, list[Assertion]]:
         for subtopic in (assertion.subtopic, *assertion.also_in):
             groups[subtopic].append(assertion)
     return dict(groups)
+
+
+def _some(names: Sequence[str]) -> str:
+    return repr(names[0]) + (f" and {len(names) - 1} more" if names[1:] else "")
+
+
+def _tally(assertions: Sequence[Assertion], limit: int) -> tuple[int, int, bool]:
+    """One subtopic's paths, their total length, and whether `limit` cut the count short.
+
+    A path that leaves a strong component never returns. So all the paths that enter one at the
+    same action go on alike, and only their number and length need be carried along.
+    """
+    import networkx
+
+    graph = networkx.DiGraph([(one.head, one.tail) for one in assertions])
+    sources = {one.head for one in assertions if one.step == "initial"}
+    entering, length_so_far = Counter(sources), Counter[str]()
+    paths, length, left = -len(sources), 0, limit + 1  # a source alone is no path
+    order = {action: place for place, action in enumerate(graph)}
+    components = networkx.condensation(graph)
+    for component in networkx.topological_sort(components):
+        members = components.nodes[component]["members"]
+        actions = sorted(members, key=order.__getitem__)  # so that a capped count is repeatable
+        inside = {one: [tail for tail in graph[one] if tail in members] for one in actions}
+        cycles = networkx.DiGraph(inside) if len(actions) > 1 else None
+        for entry in filter(entering.__getitem__, actions):
+            walks = networkx.all_simple_paths(cycles, entry, members - {entry}) if cycles else ()
+            ends = [(entry, 0), *((walk[-1], len(walk) - 1) for walk in islice(walks, left))]
+            left -= len(ends) - 1
+            for end, steps in ends:
+                number = entering[entry]
+                total = length_so_far[entry] + number * steps
+                paths, length = paths + number, length + total
+                for tail in graph[end].keys() - members:
+                    entering[tail] += number
+                    length_so_far[tail] += total + number
+    return paths, length, not left
 
 
 def _cover(routes: Sequence[Route], count: int) -> list[Route]:

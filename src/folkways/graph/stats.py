@@ -22,6 +22,9 @@ class Stats:
     assertions: int
     mean_path_length: float
     """In assertions."""
+    simple_paths: int
+    """Each subtopic's paths, with those inside a longer one, as in the paper's section 4.1."""
+    mean_simple_path_length: float
     subtopics: int
     relations: dict[str, int]
     steps: dict[str, int]
@@ -30,8 +33,9 @@ class Stats:
     verdicts: dict[str, int]
 
 
-def graph_stats(graph: Graph, found: Iterable[GraphPath]) -> Stats:
-    """Count what a graph holds. `found` are its maximal paths."""
+def graph_stats(graph: Graph, found: Iterable[GraphPath], simple: tuple[int, int]) -> Stats:
+    """Count what a graph holds, given its maximal paths and what `count_paths` says of it."""
+    simple_paths, their_length = simple
     assertions = graph.assertions
     paths = {path.actions for path in found}
     return Stats(
@@ -42,6 +46,8 @@ def graph_stats(graph: Graph, found: Iterable[GraphPath]) -> Stats:
         paths=len(paths),
         assertions=len(assertions),
         mean_path_length=fmean(len(actions) - 1 for actions in paths) if paths else 0.0,
+        simple_paths=simple_paths,
+        mean_simple_path_length=their_length / (simple_paths or 1),
         subtopics=len(by_subtopic(assertions)),
         relations=dict.fromkeys(RELATIONS, 0) | _tally(a.relation for a in assertions),
         steps=_tally(a.step for a in assertions),
