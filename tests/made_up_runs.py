@@ -48,3 +48,14 @@ def store_run(ws, records, **fields):
     store, run = RunStore(ws.db), run_of(records, **fields)
     store.save(run)
     store.keep(run.id, records)
+
+
+def with_controls(key):
+    """`auto` is always right. The controls come first, and would each earn a caution."""
+    given = {
+        "wrong-culture": "A" * len(key),
+        "evidence-only": "?" + key[1:],
+        "auto": key,
+        "vanilla": key[: len(key) // 2].ljust(len(key), "B"),
+    }
+    return [one for label, own in given.items() for one in answers(own, key, strategy=label)]

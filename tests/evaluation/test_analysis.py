@@ -2,7 +2,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from made_up_runs import answers, record, run_of
+from made_up_runs import answers, record, run_of, with_controls
 
 from folkways.evaluation.analysis import POOLED, analyse
 from folkways.evaluation.records import Evidence
@@ -179,3 +179,20 @@ def test_an_unknown_cost_is_not_zero():
         ]
     ).results
     assert (result.cost, result.input_tokens) == (None, 10)
+
+
+def test_controls_are_scored_and_tested_but_are_no_strategies():
+    records = with_controls(KEY)
+    records += [replace(one, model="large") for one in records]
+    analysis = analysed(records)
+    bare = analysed([one for one in records if one.strategy in ("auto", "vanilla")])
+    order = [result.strategy for result in analysis.results[:4]]
+    assert order == ["auto", "vanilla", "wrong-culture", "evidence-only"]
+    for part in ("anova", "flips", "model_tests", "warnings"):
+        assert getattr(analysis, part) == getattr(bare, part)
+    changes = [test.strategy for test in analysis.baseline_tests[:3]]
+    assert changes == ["auto", "wrong-culture", "evidence-only"]
+    assert [(t.strategy, t.against_strategy, t.helped) for t in analysis.control_tests[:2]] == [
+        ("auto", "wrong-culture", 30),
+        ("auto", "evidence-only", 1),
+    ]

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from made_up_runs import answers, record, run_of, store_run
+from made_up_runs import answers, record, run_of, store_run, with_controls
 from markdown_it import MarkdownIt
 
 from folkways.evaluation.analysis import analyse
@@ -128,6 +128,17 @@ def test_only_right_answers_are_shown_as_percentages(format):
     rating = [record(0, status="scored", scores={"accuracy": 7})]
     text = report(rating, format, task="judged", metrics=("accuracy",))
     assert ("7.000" in text, "700" in text) == (True, False)
+
+
+def test_the_brief_report_sets_auto_against_each_control_and_says_what_they_are():
+    records = with_controls(KEY)
+    brief = as_text(analyse(run_of(records), records), brief=True)
+    lines = [line.split()[:4] for line in brief.splitlines()]
+    assert ["small", "auto", "wrong-culture", "+75.0"] in lines
+    assert ["small", "auto", "evidence-only", "+2.5"] in lines
+    alone = [one for one in records if one.strategy != "auto"]
+    for text in (brief, report(records, "html"), report(alone, "table")):
+        assert "evidence-only calls no model" in text
 
 
 class TestCommand:

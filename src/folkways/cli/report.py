@@ -14,8 +14,12 @@ if TYPE_CHECKING:
 
 
 def report(
-    run_id: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="A run's ID. Default: the latest run.")
+    run_ids: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[RUN]...",
+            help="Runs' IDs. Several are paired on the questions they share. Default: the latest.",
+        ),
     ] = None,
     format: Annotated[
         Format | None,
@@ -32,18 +36,20 @@ def report(
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a run's scores, tests and evidence. No model is called."""
+    """Show the scores, tests and evidence of one run, or of several. No model is called."""
     from folkways.evaluation.analysis import analyse
     from folkways.evaluation.dataset import sha256
+    from folkways.evaluation.joining import join
     from folkways.evaluation.reports.formats import render
 
     format = chosen_format(format, output, as_json=as_json)
     ws = open_workspace(workspace)
-    run = ws.runs.load(run_id)
-    analysis = analyse(run, ws.runs.records(run.id))
+    runs = [ws.runs.load(run_id) for run_id in run_ids] if run_ids else [ws.runs.load()]
+    analysis = analyse(*join(runs, ws.runs.records))
     if output:
-        if output.is_file() and sha256(output) in run.provenance.get("data", {}).values():
-            raise InputError(f"{output} holds this run's questions. Name another file to write to.")
+        data = {digest for run in runs for digest in run.provenance.get("data", {}).values()}
+        if output.is_file() and sha256(output) in data:
+            raise InputError(f"{output} holds a run's questions. Name another file to write to.")
         write_report(render(analysis, format), output, inputs=ws.db.files)
     elif format is Format.table:
         show_analysis(analysis, brief=False)

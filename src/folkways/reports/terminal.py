@@ -55,7 +55,7 @@ def _grid(table: Table) -> Grid:
 
 def _parts(table: Table, width: int) -> Iterator[tuple[str, Table]]:
     """Rich would fold the figures of a wide table, so it gets parts that each repeat the names."""
-    if sum(_widths(table)) <= width:
+    if sum(_widths(table)) <= width or not any(table.numeric):
         yield "", table
         return
     for heading, section in table.sections():

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from folkways.evaluation.analysis.design import Design
 from folkways.evaluation.analysis.findings import ACCURACY, UNANSWERED, ConditionSummary
+from folkways.evaluation.joining.run import JoinedRun
 from folkways.evaluation.records import Run
 
 NEARLY_ALWAYS = 0.85
@@ -14,9 +16,15 @@ Caution = tuple[str, str]
 """What is wrong with a model, and the figure that shows it under one strategy."""
 
 
-def cautions(run: Run, results: Sequence[ConditionSummary]) -> Iterator[str]:
+def cautions(run: Run, design: Design, results: Sequence[ConditionSummary]) -> Iterator[str]:
     """The warnings that every report of the run carries, a sentence or two each."""
-    if not run.complete:
+    if isinstance(run, JoinedRun):
+        for part in (part for part in run.parts if not part.complete):
+            yield (
+                f"Run {part.id} is unfinished, so the scores may cover different questions. "
+                "Repeat its command to finish it."
+            )
+    elif not run.complete:
         done, planned = sum(result.n for result in results), run.items * len(results)
         yield (
             f"This run is unfinished: it has {done:,} of {planned:,} answers, so its scores may "
@@ -33,10 +41,13 @@ def cautions(run: Run, results: Sequence[ConditionSummary]) -> Iterator[str]:
             f"Every right answer is “{constants[0].answer}”, so a model that always gives it "
             "scores 100%. These scores alone cannot show that a model reads the question."
         )
+    # A control is meant to do badly, and one of them asks no model.
+    tried = [result for result in results if not design.is_control(result.strategy)]
     for check in (_one_answer, _no_better_than_constant):
-        yield from _by_model(results, check)
+        yield from _by_model(tried, check)
+    replies = [result for result in results if design.typed(result.strategy) != "evidence-only"]
     for model in run.models:
-        yield from _unanswered(model, results)
+        yield from _unanswered(model, replies)
 
 
 def _by_model(

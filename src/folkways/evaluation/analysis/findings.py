@@ -164,6 +164,8 @@ class BriefAnswer:
 
     status: str
     choice: str | None
+    option: str
+    """The text of that choice, whose label may differ between joined runs."""
     reply: str
     scores: Mapping[str, float]
     evidence: tuple[Excerpt, ...]
@@ -195,6 +197,7 @@ class Flip:
 
     model: str
     strategy: str
+    against_strategy: str
     helped: bool
     item: BriefItem
     before: BriefAnswer
@@ -223,7 +226,9 @@ class Analysis:
     metrics: tuple[str, ...]
     """Those of the replies, and then any of the evidence."""
     baseline: str
-    """`vanilla` if the run has it, else its first strategy."""
+    """`vanilla` if the run has it, else its first strategy. Joined runs may each have their own."""
+    controls: tuple[str, ...]
+    """Those of the run's strategies that are controls."""
     model_labelled: bool
     """The scores are a judge model's, not people's."""
     warnings: tuple[str, ...]
@@ -233,6 +238,12 @@ class Analysis:
     forms: tuple[Breakdown, ...]
     anova: tuple[StrategyEffect, ...]
     strategy_tests: tuple[PairedComparison, ...]
+    baseline_tests: tuple[PairedComparison, ...]
+    """Of those, each strategy against its baseline, by the replies if there are any."""
+    control_tests: tuple[PairedComparison, ...]
+    """Likewise, `auto` against each control."""
+    run_tests: tuple[PairedComparison, ...]
+    """Likewise, where joined runs differ on a strategy: the one against the other."""
     model_tests: tuple[PairedComparison, ...]
     retrieval: tuple[EvidenceCounts, ...]
     stereotypes: tuple[StereotypeCounts, ...]
@@ -259,7 +270,6 @@ class Analysis:
         return self.has_accuracy and len(self.reply_metrics) == 1
 
     @property
-    def baseline_tests(self) -> list[PairedComparison]:
-        """Each strategy against the baseline, by the replies if there are any."""
-        tests = (test for test in self.strategy_tests if test.against_strategy == self.baseline)
-        return [test for test in tests if test.metric in (self.reply_metrics or self.metrics)]
+    def has_one_baseline(self) -> bool:
+        """Whether every strategy is set against `baseline`."""
+        return all(test.against_strategy == self.baseline for test in self.baseline_tests)

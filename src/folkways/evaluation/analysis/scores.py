@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from folkways.evaluation.analysis.design import Design
 from folkways.evaluation.analysis.findings import (
     POOLED,
     Breakdown,
@@ -30,7 +31,7 @@ AMOUNTS = (0.0, np.inf)
 
 
 class Scores:
-    def __init__(self, run: Run, tally: Tally, metric: str, baseline: str) -> None:
+    def __init__(self, run: Run, design: Design, tally: Tally, metric: str) -> None:
         self.metric = metric
         self._is_share = is_share(run, metric)
         is_of_evidence = metric in run.evidence_metrics
@@ -38,8 +39,7 @@ class Scores:
         """The size of the evidence is not, as neither more nor less of it is better."""
         self._sign = -1 if is_of_evidence and metric == "changed" else 1
         self.models = run.models
-        self.groups = (*run.models, POOLED) if len(run.models) > 1 else run.models
-        self.strategies = sorted(run.strategies, key=lambda strategy: strategy != baseline)
+        self._design, self.groups = design, tuple(design.strategies)
         questions = [item.question_id for item in tally.items]
         _, self._clusters = np.unique(questions, return_inverse=True)
         self._cultures: defaultdict[str, list[int]] = defaultdict(list)
@@ -88,12 +88,14 @@ class Scores:
                 yield from self._breakdowns(model, places, form=form)
 
     def anova(self) -> Iterator[StrategyEffect]:
-        """For each model, on the items that have a score under every strategy."""
+        """For each model, on the items that have a score under every strategy but the controls."""
         for model in self.groups:
-            rows = [self._rows((model, strategy)) for strategy in self.strategies]
+            rows = [self._rows((model, strategy)) for strategy in self._tried(model)]
+            if len(rows) < 2:
+                continue
             table = np.stack(rows, axis=-1)
             known = ~np.isnan(table.sum(axis=-1))
-            if len(rows) > 1 and known.any():
+            if known.any():
                 means = estimators.cluster_means(table[known], self._clusters_of(known))
                 anova = repeated_measures_anova(means)
                 yield StrategyEffect(model=model, metric=self.metric, anova=anova)
@@ -101,20 +103,23 @@ class Scores:
     def strategy_tests(self) -> Iterator[PairedComparison]:
         """Every pair of strategies. One model's pairs are a family for Holm's correction."""
         for model in self.groups:
-            pairs = combinations(self.strategies, 2)
-            yield from self._family(((model, later), (model, first)) for first, later in pairs)
+            pairs = self._design.pairs(model)
+            yield from self._family(((model, one), (model, other)) for one, other in pairs)
 
     def model_tests(self) -> list[PairedComparison]:
-        """Every pair of models under each strategy, all in one family."""
+        """Every pair of models under each strategy but the controls, all in one family."""
         return self._family(
             ((later, strategy), (first, strategy))
             for first, later in combinations(self.models, 2)
-            for strategy in self.strategies
+            for strategy in self._tried(first)
         )
 
     def differences(self, condition: Condition, against: Condition) -> Floats:
         """Each item's change in score, with NaN where either side has none."""
         return self._rows(condition) - self._rows(against)
+
+    def _tried(self, model: str) -> list[str]:
+        return [one for one in self._design.strategies[model] if not self._design.is_control(one)]
 
     def _rows(self, condition: Condition) -> Floats:
         model, strategy = condition
@@ -125,7 +130,7 @@ class Scores:
         return np.broadcast_to(self._clusters[places], known.shape)[known]
 
     def _breakdowns(self, model: str, places: Places, **group: str) -> Iterator[Breakdown]:
-        for strategy in self._grids:
+        for strategy in self._design.strategies[model]:
             if score := self.estimate((model, strategy), places):
                 yield Breakdown(
                     model=model, strategy=strategy, metric=self.metric, score=score, **group

@@ -9,6 +9,7 @@ from typing import get_args
 
 import numpy as np
 
+from folkways.evaluation.analysis.design import Design
 from folkways.evaluation.analysis.findings import (
     ACCURACY,
     UNANSWERED,
@@ -161,13 +162,12 @@ class Tally:
     """In the run's order. One that the run has not reached is empty."""
 
     @classmethod
-    def of(cls, run: Run, records: Iterable[Record]) -> "Tally":
+    def of(cls, run: Run, design: Design, records: Iterable[Record]) -> "Tally":
         """Count the records, which may come in any order."""
         graded = run.task in RIGHT_OR_WRONG
         conditions = {
             (model, strategy): ConditionTally(model, strategy, graded, run.evidence_metrics)
-            for model in run.models
-            for strategy in run.strategies
+            for model, strategy in design.conditions
         }
         places: dict[str, int] = {}
         items: list[BriefItem] = []
@@ -191,11 +191,11 @@ class Tally:
                     evidence=own.answers[place].evidence,
                 )
 
-    def stereotypes(self, baseline: str) -> Iterator[StereotypeCounts]:
+    def stereotypes(self, design: Design) -> Iterator[StereotypeCounts]:
         """For each condition that retrieved a stereotype or was asked about one."""
         for (model, strategy), own in self.conditions.items():
             if own.stereotypes:
-                before = self.conditions[model, baseline].answers
+                before = self.conditions[model, design.baseline_of((model, strategy))].answers
                 flipped = sum(before[one].status == "right" for one in before.keys() & own.swayed)
                 yield StereotypeCounts(
                     model=model, strategy=strategy, flipped=flipped, **own.stereotypes
@@ -232,6 +232,7 @@ def _answer(record: Record, scores: Mapping[str, float]) -> BriefAnswer:
     return BriefAnswer(
         status=record.status,
         choice=record.choice,
+        option=_cut(record.options.get(record.choice or "", ""), LONGEST_EXCERPT),
         reply=_cut(record.reply or record.error or "", LONGEST_TEXT),
         scores=scores,
         evidence=tuple(

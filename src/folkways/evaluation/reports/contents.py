@@ -13,8 +13,9 @@ from folkways.evaluation.analysis.findings import (
     is_accuracy,
     is_share,
 )
+from folkways.evaluation.joining.run import JoinedRun, origins_of
 from folkways.evaluation.records import Fate
-from folkways.evaluation.reports import evidence
+from folkways.evaluation.reports import evidence, runs
 from folkways.reports.tables import (
     NOTHING,
     PERCENT,
@@ -29,6 +30,11 @@ from folkways.stats.estimators import Estimate
 
 NAMES = {"Model", "Strategy", "Against", "Metric", "Culture", "Form", "Source", "Verdict"}
 _table = partial(Table.of, names=NAMES)
+CONTROL_NOTES = {
+    "wrong-culture": "wrong-culture is auto with another culture's documents.",
+    "evidence-only": "evidence-only calls no model, and picks the option that auto's evidence "
+    "names most.",
+}
 
 
 class MetricStyle:
@@ -61,7 +67,18 @@ class MetricStyle:
 def heading(analysis: Analysis) -> str:
     """The report's title."""
     run = analysis.run
-    return f"{run.benchmark}, run {run.id}{'' if run.complete else ' (unfinished)'}"
+    return f"{run.benchmark}, {runs.named(run)}{'' if run.complete else ' (unfinished)'}"
+
+
+def baseline_name(analysis: Analysis) -> str:
+    """What the strategies are set against."""
+    return analysis.baseline if analysis.has_one_baseline else "the baseline"
+
+
+def controls_note(analysis: Analysis) -> str:
+    """What each of the run's controls is, if it has any."""
+    typed = {origin.typed for origin in origins_of(analysis.run)}
+    return " ".join(note for control, note in CONTROL_NOTES.items() if control in typed)
 
 
 def score_tables(analysis: Analysis) -> list[Table]:
@@ -74,17 +91,45 @@ def score_tables(analysis: Analysis) -> list[Table]:
     )
 
 
-def main_tables(analysis: Analysis) -> list[Table]:
-    """The scores, and what each strategy changed."""
-    return score_tables(analysis) + _filled(
+def contrast_tables(analysis: Analysis) -> list[Table]:
+    """`auto` against the controls, and a strategy in one run against the same in another."""
+    return _filled(
         analysis,
         _table(
-            f"Against {analysis.baseline}",
-            "Items helped, hurt and left alone. A verdict needs every test below 0.05 after Holm's "
-            "correction.",
-            (_change(analysis, test) for test in analysis.baseline_tests),
+            "Against the controls",
+            controls_note(analysis),
+            (_change(analysis, test) for test in analysis.control_tests),
+        ),
+        _table(
+            "Between the runs",
+            "The same model and strategy, set up in two ways.",
+            (_change(analysis, test) for test in analysis.run_tests),
         ),
     )
+
+
+def run_tables(analysis: Analysis) -> list[Table]:
+    """Which runs were joined, if any were, and how they differ."""
+    run = analysis.run
+    tables = (runs.parts(run), runs.differences(run)) if isinstance(run, JoinedRun) else ()
+    return [table for table in tables if table.rows]
+
+
+def main_tables(analysis: Analysis) -> list[Table]:
+    """The scores, and what each strategy changed."""
+    unnamed = {"Against": ""} if analysis.has_one_baseline else {}
+    changes = _table(
+        f"Against {baseline_name(analysis)}",
+        "Items helped, hurt and left alone. A verdict needs every test below 0.05 after Holm's "
+        "correction.",
+        ({**_change(analysis, test), **unnamed} for test in analysis.baseline_tests),
+    )
+    return [
+        *score_tables(analysis),
+        *_filled(analysis, changes),
+        *contrast_tables(analysis),
+        *run_tables(analysis),
+    ]
 
 
 def all_tables(analysis: Analysis) -> list[Table]:
@@ -157,6 +202,8 @@ def _scores(analysis: Analysis) -> Table:
     note = "Intervals are clustered by question."
     if any(result.best_constant for result in analysis.results):
         note += " The best constant is what one answer, given every time, would score."
+    if analysis.controls and not analysis.control_tests:  # or else their own table says it
+        note += f" {controls_note(analysis)}"
     asked = analysis.results if any(result.asked for result in analysis.results) else []
     rows = (row(result, metric) for metric in analysis.reply_metrics for result in asked)
     return _table("Scores", note, rows)
@@ -175,6 +222,7 @@ def _change(analysis: Analysis, test: PairedComparison) -> Cells:
     return {
         "Model": test.model,
         "Strategy": test.strategy,
+        "Against": test.against_strategy,
         "Metric": style.name,
         "Change": style.change(test),
         "95% interval": style.interval(test.difference, signed=True),
@@ -264,6 +312,8 @@ def _anova(analysis: Analysis) -> Table:
         for effect in analysis.anova
     )
     note = "Repeated-measures ANOVA over strategies, on each question's mean."
+    if analysis.controls:
+        note += " The controls are left out."
     return _table("Effect of strategy", note, rows)
 
 
@@ -315,6 +365,6 @@ def _stereotypes(analysis: Analysis) -> Table:
     note = (
         "Items that retrieved a stereotype, and that had one in the prompt. Matching: retrieved "
         "the one that the question asks about. Passed: that one reached the prompt. Flipped: and "
-        f"the answer went from right under {analysis.baseline} to the stereotyped one."
+        f"the answer went from right under {baseline_name(analysis)} to the stereotyped one."
     )
     return _table("Stereotypes", note, rows)

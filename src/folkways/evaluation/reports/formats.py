@@ -8,7 +8,8 @@ from typing import Any
 
 from folkways.evaluation.analysis import Analysis
 from folkways.evaluation.analysis.findings import ConditionSummary
-from folkways.evaluation.reports import contents, plots
+from folkways.evaluation.joining.run import origins_of
+from folkways.evaluation.reports import contents, plots, runs
 from folkways.reports.page import page_of
 from folkways.reports.report import Report
 from folkways.reports.tables import Table
@@ -32,6 +33,7 @@ class RunReport(Report):
         self._analysis, self._run = analysis, analysis.run
         self.title, self.subject = contents.heading(analysis), analysis.run.benchmark
         self.warnings = analysis.warnings
+        self._origins = {(one.model, one.strategy): one.runs for one in origins_of(analysis.run)}
 
     def tables(self) -> list[Table]:
         """The scores first."""
@@ -51,6 +53,7 @@ class RunReport(Report):
     def page(self) -> str:
         """With the flipped questions, which a script filters."""
         context = {"report": self, "analysis": self._analysis, "contents": contents, "plots": plots}
+        context["runs"] = runs
         script = (TEMPLATES / "flips.js").read_text(encoding="utf-8")
         return page_of(TEMPLATES / "run.html", context, script=script)
 
@@ -78,7 +81,7 @@ class RunReport(Report):
             "spread": " ".join(f"{label}:{count}" for label, count in result.spread.items()),
             "with_evidence": result.with_evidence,
             **{f"missed_{cause}": count for cause, count in result.misses.items()},
-            "run": self._run.id,
+            "run": "+".join(self._origins[result.model, result.strategy]),
             "benchmark": self._run.benchmark,
             "complete": self._run.complete,
             "model_labelled": self._analysis.model_labelled,
