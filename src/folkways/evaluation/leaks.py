@@ -1,15 +1,16 @@
 """Finding a benchmark's own text in the knowledge base."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
+
+import regex
 
 from folkways.evaluation.items import Item
 from folkways.evaluation.words import words
 from folkways.knowledge.documents import Document
 
-SENTENCE_END = re.compile(r"(?<=[.?!؟])\s+|(?<=[。？！])|\n")
+SENTENCE_END = regex.compile(r"(?<=[.?!؟]|\p{Greek};)\s+|(?<=[。？！।።፧])|\n")
 TELLING_WORDS = 5  # a shorter sentence may be in a knowledge base by chance
 
 

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Literal, Protocol, SupportsFloat
 
 from folkways.errors import InputError
+from folkways.evaluation.answers import gives_answer
 from folkways.evaluation.patterns import holds
 from folkways.evaluation.records import Record, Status, Task
-from folkways.evaluation.words import gives_answer
 from folkways.grounding.citations import strip_citations
 from folkways.grounding.judge import YES_OR_NO, judge, read_rating, read_verdict
 from folkways.models.calls import Caller
@@ -21,8 +21,11 @@ from folkways.resources import fill, toml_resource
 
 Score = bool | float | Mapping[str, float] | Literal["truncated"] | None
 
-FINAL_ANSWER = re.compile(r"^\W*(?:final )?answer\W*?:[\s*_]*", re.IGNORECASE | re.MULTILINE)
-OPENING = re.compile(r".+?(?:[.!?؟](?=\s)|[。！？\n]|(?=,? (?:which|because) ))")
+ANSWER = (
+    "answer|amsa|cavab|jawaban|respuesta|απάντηση|الإجابة|الجواب|جواب|پاسخ|উত্তৰ|መልስ|答案|답변|정답"
+)
+FINAL_ANSWER = re.compile(rf"^\W*(?:final )?(?:{ANSWER})\W*?[:：፦][\s*_]*", re.I | re.MULTILINE)
+OPENING = re.compile(r".+?(?:[.!?؟](?=\s)|[。！？।።\n]|(?=,? (?:which|because) ))")
 LONGEST_OPENING = 20  # words; a longer first sentence is no short answer, but the way to one
 NOT_YET = r"^\W*(?:<preambles>|1\.\Z)|<deliberations>|<doubts>|\bbut\b|[:?][*_]*\Z"
 ONE_LETTER_WORD = re.compile(r"\b([AI]) [a-z]")
@@ -65,7 +68,7 @@ class AnswerScorer:
         answer = final_answer(record)
         if record.cut_off and not 0 < len(answer.split()) <= LONGEST_OPENING:
             return None
-        return gives_answer(answer, record.references)
+        return gives_answer(answer, record.references, record.language)
 
 
 @dataclass(frozen=True)

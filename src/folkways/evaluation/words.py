@@ -2,26 +2,44 @@
 
 import re
 import threading
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import pairwise
 
+import regex
 import Stemmer
 
 from folkways.graph.english import ARTICLES
+from folkways.knowledge.words import INVISIBLE, UNSPACED
 from folkways.text import fold, without_accents
 
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Han: a letter is a word
-WORD = re.compile(rf"\d+(?:[:./]\d+)+|[{UNSPACED}]|[^\W_{UNSPACED}]+")
+# A number is parted from a word of another script than Latin, as in "7시" and "በ7".
+RUN = regex.compile(
+    rf"""[0-9]+(?:[:./][0-9]+)+ | [\p{{Latin}}\p{{N}}]+ | [[{UNSPACED}]--[\p{{P}}\p{{N}}]]+
+    | \p{{L}}[[\p{{L}}\p{{M}}]--[\p{{Latin}}{UNSPACED}]]*""",
+    regex.VERBOSE | regex.VERSION1,
+)
+LETTERS_AS_WORDS = regex.compile(rf"(?V1)(?=[[{UNSPACED}]--\p{{Hangul}}])\X|.+")
+OTHER_DIGIT = regex.compile(r"(?V1)[\d--0-9]")
+SEPARATORS = str.maketrans("٫፡", ".:")
 LEADING_ZEROS = re.compile(r"(?<![\d.:])0+(?=\d)")
 
 _stemmer = Stemmer.Stemmer("english")
 _stemming = threading.Lock()
 
 
+def runs(text: str) -> list[str]:
+    """What lies between spaces and punctuation, without case or accents, and with digits as 0 to 9.
+
+    A time, a date or a decimal is one run.
+    """
+    plain = INVISIBLE.sub("", without_accents(fold(text))).translate(SEPARATORS)
+    return list(RUN.findall(OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), plain)))
+
+
 def words(text: str) -> list[str]:
-    """Without case, accents or punctuation. A time, a date or a decimal is one word."""
-    return WORD.findall(without_accents(fold(text)))
+    """Its runs, but in a script without spaces each letter is a word."""
+    if text.isascii():
+        return runs(text)
+    return [word for run in runs(text) for word in LETTERS_AS_WORDS.findall(run)]
 
 
 @lru_cache(maxsize=65_536)
@@ -30,18 +48,3 @@ def stems(text: str) -> tuple[str, ...]:
     plain = [LEADING_ZEROS.sub("", word) for word in words(re.sub(r"['’]s\b", "s", text))]
     with _stemming:
         return tuple(_stemmer.stemWords([word for word in plain if word not in ARTICLES] or plain))
-
-
-def gives_answer(reply: str, references: Iterable[str]) -> bool:
-    """BLEnD's rule: the reply has every word of some annotated answer, in any inflection."""
-    said = stems(reply)
-    # "Hotpot", "hot pot" and "hot-pot" are one answer.
-    vocabulary = {*said, *(stems(a + b)[0] for a, b in pairwise(words(reply)) if (a + b).isalpha())}
-    for reference in references:
-        wanted = stems(reference)
-        joined = "".join(words(reference))
-        if wanted and (
-            vocabulary >= set(wanted) or (joined.isalpha() and stems(joined)[0] in said)
-        ):
-            return True
-    return False
