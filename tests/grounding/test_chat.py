@@ -429,3 +429,17 @@ def test_no_conversation_is_in_two_of_the_sets():
     train, dev, test = map(conversations, ("train", "dev", "test"))
     assert min(map(len, (train, dev, test))) >= 300
     assert len(train & dev) == len(train & test) == len(dev & test) == 0
+
+
+@pytest.mark.parametrize("verdict", ["Was that rude?", "Is what she did socially acceptable?"])
+def test_a_closing_request_for_a_verdict_is_not_searched_for(guided, verdict):
+    told = "In Japan, Ann took a phone call on the train."
+    trace = guided.ground(chat(f"{told} {verdict}"))
+    assert (trace.query, keys(trace)) == (told, ["train"])
+    assert guided.ground(chat(f"{told} {verdict}"), strategy="kb:retriever=paper").query != told
+
+
+def test_yes_and_no_are_not_searched_for(guided):
+    asked = "In Japan, is a phone call on the train welcome?"
+    assert guided.ground(chat(f"{asked}\nA. Yes\nB. No")).query == asked
+    assert "subway" in guided.ground(chat(f"{asked}\nA. On the subway\nB. At night")).query

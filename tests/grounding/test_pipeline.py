@@ -301,3 +301,20 @@ def test_openrouter_is_given_its_tool_and_nothing_is_kept_unasked(ws, server, ca
     assert "openrouter.ai/terms" in caplog.text
     assert ws.ask(WEDDING, keep_web=True, **options).usage.cached == 1
     assert ws.kb.count() == 0
+
+
+@pytest.mark.parametrize(
+    ("strategy", "count"),
+    [("assertions:retriever=paper", 3), ("paths:retriever=paper", 1), ("kb:retriever=nearest", 5)],
+)
+def test_the_graph_papers_search_keeps_to_one_culture_and_has_no_cut_off(
+    stocked, add_graph, strategy, count
+):
+    voyage = [("a sailor boards the ferry", "xNext", "the ferry crosses the river")]
+    voyage += [("the ferry crosses the river", "xNext", "the sailor pays the ferry's toll")]
+    add_graph("ferries", voyage, culture="Egypt")
+    asked = [{"role": "user", "content": "What toll does a river ferry charge?"}]
+    trace = stocked.ground(asked, strategy=strategy, culture="Hokkaido")
+    assert len(trace.evidence) == count
+    assert {culture.name for hit in trace.evidence for culture in hit.cultures} == {"Japan"}
+    assert not stocked.ground(asked, strategy=strategy, culture="Peru").evidence

@@ -20,12 +20,16 @@ MARGIN = 0.08
 MOST = 3
 
 
+def are_subjects(choices: Mapping[str, str], language: str) -> bool:
+    """Whether there are choices that say what the question is about, as "Yes" and "No" do not."""
+    words = [keywords(choice, language) for choice in choices.values()]
+    return bool(words) and not any(len(each) == 1 and each[0] in VERDICTS for each in words)
+
+
 def are_names(choices: Mapping[str, str], language: str) -> bool:
     """Whether the choices are things that a document could name, such as dishes or ages."""
-    words = [keywords(choice, language) for choice in choices.values()]
-    if not words or any(len(each) == 1 and each[0] in VERDICTS for each in words):
-        return False
-    return 0 < median(map(len, words)) <= LONGEST_NAME
+    lengths = (len(keywords(choice, language)) for choice in choices.values())
+    return are_subjects(choices, language) and 0 < median(lengths) <= LONGEST_NAME
 
 
 def naming_a_choice(

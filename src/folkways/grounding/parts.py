@@ -11,8 +11,9 @@ from functools import cached_property
 from typing import Protocol
 
 from folkways.cultures import Culture
+from folkways.grounding.choices import are_subjects
 from folkways.grounding.intent import Intent
-from folkways.grounding.intent.subject import asks_for
+from folkways.grounding.intent.subject import asks_for, told
 from folkways.grounding.question import Question, clipped
 from folkways.grounding.rules import bearing_on
 from folkways.grounding.settings import Settings
@@ -86,12 +87,15 @@ class Query:
             languages=self.languages,
         )
 
-    @property
+    @cached_property
     def texts(self) -> Weighted:
         """The same in its weighted parts, which `kb.search` also takes."""
-        if not (self.settings.choices and self.question.options):
-            return self.subject
-        asked, *rest = self.subject.items()
+        texts, options = self.subject, self.question.options
+        if not self.settings.as_in_paper:
+            texts, options = told(texts), options if are_subjects(options, self.language) else {}
+        if not (self.settings.choices and options):
+            return texts
+        asked, *rest = texts.items()
         return dict([(clipped(replace(self.question, text=asked[0]).with_options), 1), *rest])
 
 

@@ -45,8 +45,20 @@ def subject(text: str, earlier: Sequence[Turn], follows: Follows) -> Weighted:
     return {part: weight / most for part, weight in weights.items() if part} or {text: 1}
 
 
-def asks_for(what: Literal["order", "usual"], text: str) -> bool:
-    """Whether the question is the order of events, or which things are usual."""
+def told(texts: Weighted) -> Weighted:
+    """A subject without the likes of "Was that rude?", which would match any note on manners."""
+    kept: dict[str, float] = {}
+    for text, weight in texts.items():
+        sentences = _sentences(text)
+        if sentences and asks_for("verdict", sentences[-1]):
+            text = text[: text.rindex(sentences[-1])].strip()
+        if text:
+            kept.setdefault(text, weight)
+    return {text: weight / max(kept.values()) for text, weight in kept.items()} or texts
+
+
+def asks_for(what: Literal["order", "usual", "verdict"], text: str) -> bool:
+    """Whether the question is the order of events, which things are usual, or only a verdict."""
     patterns = (one for own in toml_resource("chats/wording.toml")[what].values() for one in own)
     return bool(re.search("|".join(patterns), fold(text)))
 
