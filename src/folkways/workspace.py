@@ -421,7 +421,7 @@ class Workspace:
     ) -> list["Hit"]:
         """The best `n` documents about `culture`, or about the cultures that the query names.
 
-        - `retriever`: `default`, `rerank` or `paper`.
+        - `retriever`: `default`, `rerank`, `paper` or `nearest`.
         - `screen`: whether to leave out stereotypes. By default yes, except under `paper`.
         - `kind`, `source`, `graph`, `language`: only these. Each takes a name or a list of names.
         """
@@ -563,6 +563,7 @@ class Workspace:
         max_tokens: int | None = None,
         judge: Model = None,
         keep_web: bool = False,
+        controls: bool = False,
         base_url: str | None = None,
         limits: Limits | None = None,
         on_progress: OnProgress | None = None,
@@ -582,6 +583,7 @@ class Workspace:
             max_tokens=max_tokens,
             judge=judge,
             keep_web=keep_web,
+            controls=controls,
             base_url=base_url,
             limits=limits,
             on_progress=on_progress,

@@ -370,3 +370,30 @@ def test_any_benchmark_can_score_its_evidence(ws):
 
     scores = ws.evaluate(Quiz(), strategies=PLAIN).results[0].scores
     assert (scores["found"], scores["changed"]) == (1, 0)
+
+
+def test_a_judge_rates_replies_blind_even_when_they_are_cut_short(ws, chats, server):
+    def answer(body):
+        prompt = prompt_of(body)
+        if body["model"] == "critic":
+            return "Yes" if "The fact:" in prompt and "Unshod" in prompt else "No"
+        text = "Unshod is best [1], and" if SHOES in prompt else "Just walk in"
+        return Response(body=completion(text, finish="length"))
+
+    server.answer = answer
+    options = {"models": "openai:writer", "judge": "openai:critic"}
+    rows = [FOUND | {"fact": "Guests take off their shoes."}, VISA]
+    run = chats(rows, "chats:score=judge", strategies=["vanilla", PLAIN], **options)
+    assert [(r.scores["key_fact"], r.scores["stereotyping"]) for r in run.results] == [
+        (0, 0),
+        (1, 0),
+    ]
+    assert ws.runs.rescore(run.id).results == run.results
+    assert "key_fact" in render(analyse(run, ws.runs.records(run.id)), "markdown")
+    shown = [prompt_of(body) for body in server.requests if body["model"] == "critic"]
+    assert len(shown) == 4
+    for seen in shown:
+        assert "user: What do guests do in Japan?" in seen
+        assert not any(clue in seen for clue in (SHOES, "[1]", "vanilla", "writer"))
+    with pytest.raises(InputError, match="in 'fact'"):
+        chats([FOUND], "chats:score=judge", **options)

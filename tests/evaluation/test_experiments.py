@@ -64,3 +64,12 @@ def test_a_shipped_experiment_is_valid_and_found_by_its_name(name):
     evaluations = read_experiment(path.relative_to(path.parent), {"limit": 5})
     assert len(evaluations) > 5
     assert {each.settings.limit for each in evaluations} == {5}
+
+
+def test_the_graph_papers_experiment_searches_as_the_paper_does():
+    evaluations = read_experiment(BUNDLED / "experiments" / "graph-paper.toml", {})
+    searching = [one for each in evaluations for one in each.strategies if one.retrieves]
+    assert {(one.as_in_paper, one.screened, one.n) for one in searching} == {
+        (True, False, 5),
+        (True, False, 1),
+    }

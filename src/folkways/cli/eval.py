@@ -34,9 +34,9 @@ def run_benchmark(
     benchmark: Annotated[
         str,
         typer.Argument(
-            help="blend, blend-short, normad, stereotypes, indoculture, arabculture, stories, "
-            "graphs, chats, mcq or a plug-in's, with any settings after a colon; or an "
-            "experiment's .toml file."
+            help="blend, blend-short, culturalbench, normad, stereotypes, indoculture, "
+            "arabculture, stories, graphs, chats, mcq or a plug-in's, with any settings after a "
+            "colon; or an experiment's .toml file."
         ),
     ],
     data: Annotated[
@@ -66,6 +66,9 @@ def run_benchmark(
     ] = None,
     seed: Annotated[int | None, typer.Option(help="For samples and shuffles. Default: 0.")] = None,
     shuffle: Annotated[bool, typer.Option("--shuffle", help="Shuffle the options.")] = False,
+    controls: Annotated[
+        bool, typer.Option("--controls", help="Add the rows wrong-culture and evidence-only.")
+    ] = False,
     scoring: Annotated[
         str | None,
         typer.Option(metavar="likelihood|generate", help="Default: what each model supports."),
@@ -97,6 +100,7 @@ def run_benchmark(
         "split": split,
         "seed": seed,
         "shuffle": shuffle or None,
+        "controls": controls or None,
         "scoring": scoring,
         "temperature": temperature,
         "max_tokens": max_tokens,

@@ -113,6 +113,9 @@ class Dataset:
         if item.cultures is None:
             name, cultures = self.place(item.culture)
             item = replace(item, culture=name, cultures=cultures)
+        if item.parts:
+            own = [replace(part, culture=part.culture or item.culture) for part in item.parts]
+            return replace(item, parts=tuple(map(self._with_defaults, own)))
         if item.layout:
             return item
         if item.options:

@@ -1,6 +1,7 @@
 """A benchmark's questions, and the seeded ways to split, sample and shuffle them."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,10 @@ from folkways.resources import fill
 OPTIONS = "\0options\0"
 EVIDENCE = "\0evidence\0"
 UNSURE = "?"
+POINTS_AT_OTHERS = re.compile(
+    r"(?i:\b(?:the|of|options?|answers?) above\b(?!\W+\w))|^(?:(?i:both|either|neither) )?"
+    r"\(?[A-D]\)?(?:(?:,? (?:and|n?or|&)|,) \(?[A-D]\)?)+\.?$"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +43,8 @@ class Item:
     """The right option's label."""
     references: tuple[str, ...] = ()
     """The right texts, for a question without options."""
+    parts: tuple["Item", ...] = ()
+    """Items with options that are asked in its place. It is right only if they all are."""
     expect: str = ""
     """A regular expression that finds the key fact in a right reply, or in good evidence."""
     evidence_only: bool = False
@@ -79,6 +86,8 @@ class Item:
             return 'options must map labels to texts, as in {"A": "tea", "B": "rice"}'
         if self.answer is not None and self.answer not in self.options:
             return f"the answer {self.answer!r} is no option's label. A text goes in references"
+        if not all(isinstance(part, Item) and part.answer is not None for part in self.parts):
+            return "each of its parts must be an Item with options and an answer"
         if isinstance(self.references, str):
             return "references must be a tuple of texts"
         if self.expect and (fault := fault_of(self.expect)):
@@ -115,7 +124,12 @@ class Item:
         )
 
     def shuffled(self, seed: int) -> "Item":
-        """The same labels on the options in another order. "Unsure" keeps its own."""
+        """The same labels on the options in another order. "Unsure" keeps its own.
+
+        With one like "All of the above" or "Both A and B", the order stays.
+        """
+        if any(map(POINTS_AT_OTHERS.search, self.options.values())):
+            return self
         labels = [label for label in self.options if label != UNSURE]
         order = sorted(labels, key=lambda label: draw(seed, "shuffle", self.id, label))
         moved = dict(zip(order, labels, strict=True))

@@ -5,16 +5,15 @@ import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import product
 
 from folkways.errors import InputError, Paused
 from folkways.evaluation.dataset import Remarks
-from folkways.evaluation.evidence import EvidenceScorer
 from folkways.evaluation.items import OPTIONS, Item
 from folkways.evaluation.records import Record, Run, Scoring
 from folkways.evaluation.scorers import Grader
 from folkways.evaluation.solver import Solver, choose_scoring, must_write
 from folkways.evaluation.storage import RunStore
+from folkways.evaluation.wholes import parts_of, wholes
 from folkways.grounding.pipeline import Pipeline
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Trace
@@ -110,29 +109,20 @@ class Job:
             raise
         self._close(planned)
 
-    def answer(
-        self,
-        items: Sequence[Item],
-        *,
-        models: Sequence[Caller],
-        strategies: Sequence[Strategy],
-        pipeline: Pipeline,
-        evidence: EvidenceScorer | None,
-    ) -> None:
-        """Put the items to every model, if there is any, under every strategy."""
-        callers: Sequence[Caller | None] = models or [None]
-        solvers = [Solver(*pair, evidence) for pair in product(callers, strategies)]
+    def answer(self, items: Sequence[Item], solvers: Sequence[Solver], pipeline: Pipeline) -> None:
+        """Put the items to every solver. Those of one model come together."""
+        last = {solver.caller: solver for solver in solvers if solver.caller}
         items = sorted(items, key=lambda item: item.evidence_only)
         # Traces are made lazily, but a strategy that cannot work fails here, before any call.
         prepared = [self._prepare(solver, items, pipeline) for solver in solvers]
-        for caller in models:
-            self._choose_scoring(caller, items, strategies)
+        for caller in last:
+            self._choose_scoring(caller, parts_of(items), [one.strategy for one in solvers])
         for solver, (asked, traces) in zip(solvers, prepared, strict=True):
             with self._callers.stage(solver.model):
-                records = self._graded(solver, solver.answer(asked, traces, self.run))
+                records = self._graded(solver, solver.answer(parts_of(asked), traces, self.run))
                 label = f"{solver.model}, {solver.strategy.label}"
-                self.add(self._watched(records, label, len(asked)))
-            if solver.caller and len(models) > 1 and solver.strategy is strategies[-1]:
+                self.add(self._watched(wholes(asked, records), label, len(asked)))
+            if solver.caller and len(last) > 1 and solver is last[solver.caller]:
                 solver.caller.model.unload()  # a grid's local models would not all fit in memory
 
     def add(self, records: Iterable[Record]) -> None:
@@ -154,7 +144,7 @@ class Job:
         if solver.withholds:  # with no cached replies, it resumes from its records
             done = self._store.answered(self.run.id, solver.model, solver.strategy.label)
             items = [item for item in items if item.id not in done]
-        questions = (item.messages or item.as_question() for item in items)
+        questions = map(solver.question, parts_of(items))
         return items, pipeline.prepare(
             questions, solver.strategy, solver.caller, on_embedding=self._on_progress
         )

@@ -21,6 +21,9 @@ means that no model was called, since only the evidence is scored."""
 NO_MODEL = "no model"
 """Stands for the model in a run that scores only the evidence."""
 
+CONTROLS = ("wrong-culture", "evidence-only")
+"""What the two rows of `--controls` have as their strategy."""
+
 EVIDENCE_METRICS = ("found", "changed", "tokens", "pieces")
 """An item that expects no fact has only `changed`, and any other has the rest."""
 
@@ -116,6 +119,8 @@ class Record:
     output_tokens: int | None = None
     cost: float | None = None
     """Of the answer alone, cached or not. None is unknown, not zero."""
+    parts: tuple["Record", ...] = ()
+    """Of an item that is asked in parts. They have the prompts, and this record sums them up."""
 
     @property
     def kept(self) -> tuple[Evidence, ...]:

@@ -17,6 +17,7 @@ from folkways.cultures import Cultures
 from folkways.errors import InputError
 from folkways.evaluation.benchmarks import parse_benchmark
 from folkways.evaluation.benchmarks.base import Benchmark, named_cultures
+from folkways.evaluation.controls import Controls
 from folkways.evaluation.dataset import Dataset, sha256
 from folkways.evaluation.evidence import EvidenceScorer
 from folkways.evaluation.items import Item
@@ -25,7 +26,9 @@ from folkways.evaluation.leaks import leak_warnings
 from folkways.evaluation.records import EVIDENCE_METRICS, NO_MODEL, Record, Run, Scoring
 from folkways.evaluation.scorers import Grader
 from folkways.evaluation.settings import Evaluation, read_experiment
+from folkways.evaluation.solver import Solver
 from folkways.evaluation.storage import RunStore
+from folkways.evaluation.wholes import parts_of
 from folkways.graph.graphs import Graphs
 from folkways.grounding.pipeline import Pipeline
 from folkways.grounding.strategies import Strategy
@@ -82,6 +85,7 @@ class Runs:
         max_tokens: int | None = None,
         judge: str | ChatModel | None = None,
         keep_web: bool = False,
+        controls: bool = False,
         base_url: str | None = None,
         limits: Limits | None = None,
         on_progress: OnProgress | None = None,
@@ -104,6 +108,7 @@ class Runs:
         - `max_tokens`: The cap on each reply.
         - `judge`: Rates stories and graphs. By default the first model; `none` rates nothing.
         - `keep_web`: Keep the replies of `search-native`, which a provider's terms may forbid.
+        - `controls`: Add the rows `wrong-culture` and `evidence-only` to a multiple-choice run.
         - `base_url`: The server of the models that are given by name.
         - `limits`: The budget and the rate, for all of the models together.
         - `on_progress`: Called as the run advances.
@@ -125,6 +130,7 @@ class Runs:
             "max_tokens": max_tokens,
             "judge": judge,
             "keep_web": keep_web,
+            "controls": controls,
         }
         callers = Callers(self._open_caller, base_url=base_url, limits=limits)
         run = self._carry_out(Evaluation.of(choices), callers, on_progress)
@@ -148,6 +154,7 @@ class Runs:
         max_tokens: int | None = None,
         judge: str | ChatModel | None = None,
         keep_web: bool | None = None,
+        controls: bool | None = None,
         base_url: str | None = None,
         limits: Limits | None = None,
         on_progress: OnProgress | None = None,
@@ -173,6 +180,7 @@ class Runs:
             "max_tokens": max_tokens,
             "judge": judge,
             "keep_web": keep_web,
+            "controls": controls,
         }
         callers = Callers(self._open_caller, base_url=base_url, limits=limits)
         evaluations = read_experiment(Path(path), overrides)
@@ -230,15 +238,16 @@ class Runs:
 
     def _ask(self, evaluation: Evaluation, callers: Callers, on_progress: OnProgress | None) -> Run:
         """Have the models answer the benchmark's items, and score what they say."""
-        benchmark, strategies = evaluation.benchmark, evaluation.strategies
-        keep_web = evaluation.settings.keep_web
+        benchmark, keep_web = evaluation.benchmark, evaluation.settings.keep_web
         opened = (callers.open(model, keep_web=keep_web) for model in evaluation.models)
         models = list(dict.fromkeys(opened))
-        if not models and (needy := [one for one in strategies if one.calls_model]):
+        if not models and (needy := [one for one in evaluation.strategies if one.calls_model]):
             label, task = needy[0].label, needy[0].calls_model
             raise InputError(f"{label} has a model {task}. Name one with --model.")
         dataset = self._dataset(evaluation)
         items = dataset.select(checked(benchmark.items(dataset), Item, benchmark))
+        solvers = self._solvers(evaluation, models, items)
+        strategies = list({one.strategy.label: one.strategy for one in solvers}.values())
         evidence_metrics = EVIDENCE_METRICS if benchmark.scores_evidence else ()
         grader = Grader(benchmark.scorer, evidence_metrics)
         judge = _judge(evaluation, models[0], callers) if models and grader.ask_judge else None
@@ -252,11 +261,11 @@ class Runs:
                 f"language: {len(unread):,} (first: {unread[0]}). Their evidence is scored."
             )
         if judge in models:
-            warnings.append("The judge also wrote stories here, and models favour their own work.")
+            warnings.append("The judge also wrote texts here, and models favour their own work.")
         run = _new_run(
             evaluation,
             map(_content, items),
-            task=grader.task(has_options=all(item.options for item in items)),
+            task=grader.task(has_options=all(item.options for item in parts_of(items))),
             models=tuple(caller.model.name for caller in models) or (NO_MODEL,),
             strategies=tuple(strategy.label for strategy in strategies),
             items=len(items),
@@ -267,17 +276,26 @@ class Runs:
             provenance=self._provenance(dataset, models, strategies, judge),
         )
         job = Job(run, grader, store=self._store, callers=callers, on_progress=on_progress)
-        evidence = EvidenceScorer(items, self._kb, self._policy) if evidence_metrics else None
-        with job.kept(len(items) * len(run.models) * len(strategies)):
-            job.answer(
-                items,
-                models=models,
-                strategies=strategies,
-                pipeline=self._pipeline,
-                evidence=evidence,
-            )
+        with job.kept(len(items) * len(solvers)):
+            job.answer(items, solvers, self._pipeline)
             job.judge(judge)
         return job.run
+
+    def _solvers(
+        self, evaluation: Evaluation, models: Sequence[Caller], items: Sequence[Item]
+    ) -> Sequence[Solver]:
+        """For each model, if there is any, one for each strategy and control."""
+        settings, evidence, controls = evaluation.settings, None, None
+        if evaluation.benchmark.scores_evidence:
+            evidence = EvidenceScorer(items, self._kb, self._policy)
+        if settings.controls:
+            controls = Controls(parts_of(items), self._kb, settings.seed)
+        callers: Sequence[Caller | None] = models or [None]
+        solvers = []
+        for caller in callers:
+            solvers += [Solver(caller, one, evidence=evidence) for one in evaluation.strategies]
+            solvers += controls.solvers(caller) if controls else []
+        return solvers
 
     def _rate(
         self, evaluation: Evaluation, callers: Callers, on_progress: OnProgress | None
@@ -321,7 +339,7 @@ class Runs:
             split=split,
             limit=settings.limit,
             seed=settings.seed,
-            shuffle=settings.shuffle,
+            shuffle=settings.shuffle or benchmark.shuffles,
         )
 
     def _provenance(
@@ -368,7 +386,8 @@ def _judge(evaluation: Evaluation, first: Caller, callers: Callers) -> Caller | 
 
 
 def _content(item: Item) -> list[object]:
-    asked = [item.id, item.question, item.layout, dict(item.options), item.ungrounded]
+    asked: list[object] = [item.id, item.question, item.layout, dict(item.options), item.ungrounded]
+    asked += map(_content, item.parts)
     return [*asked, item.answer, item.references, item.expect, item.evidence_only]
 
 

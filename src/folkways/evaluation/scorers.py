@@ -12,7 +12,9 @@ from folkways.errors import InputError
 from folkways.evaluation.answers import gives_answer
 from folkways.evaluation.patterns import holds
 from folkways.evaluation.records import Record, Status, Task
+from folkways.evaluation.wholes import with_parts
 from folkways.grounding.citations import strip_citations
+from folkways.grounding.conversation import text_of
 from folkways.grounding.judge import YES_OR_NO, judge, read_rating, read_verdict
 from folkways.models.calls import Caller
 from folkways.models.choices import parse_choice
@@ -30,6 +32,7 @@ LONGEST_OPENING = 20  # words; a longer first sentence is no short answer, but t
 NOT_YET = r"^\W*(?:<preambles>|1\.\Z)|<deliberations>|<doubts>|\bbut\b|[:?][*_]*\Z"
 ONE_LETTER_WORD = re.compile(r"\b([AI]) [a-z]")
 JUDGE_TOKENS = 16
+NO_TAGS = str.maketrans("<>", "‹›")
 
 
 class Scorer(Protocol):
@@ -96,7 +99,7 @@ class JudgeScorer:
 
     def score(self, record: Record) -> Score:
         """A whole text that no judge has rated has no scores, and is not at fault for that."""
-        if record.cut_off:
+        if record.cut_off and not record.messages:  # half a reply can be rated, unlike half a story
             return None
         scores = {}
         for name, said in record.judgements.items():
@@ -109,9 +112,15 @@ class JudgeScorer:
     def _prompt(self, record: Record, criterion: str) -> str:
         prompts = toml_resource("prompts/judge.toml")
         # Citation marks would tell the judge that a story was grounded.
-        text = strip_citations(record.reply).replace("<", "‹").replace(">", "›")
-        template = prompts[self.form]
-        return fill(template, culture=record.culture, text=text, criterion=prompts[criterion])
+        text = strip_citations(record.reply).translate(NO_TAGS)
+        turns = (f"{message['role']}: {text_of(message)}" for message in record.messages)
+        return fill(
+            prompts["reply" if record.messages else self.form],
+            culture=record.culture,
+            conversation="\n".join(turns).translate(NO_TAGS),
+            text=text,
+            criterion=fill(prompts[criterion], fact=" ".join(record.references)),
+        )
 
     def _read(self, said: str, *, cut_off: bool) -> float | None:
         if self.form == "scale":
@@ -147,6 +156,8 @@ class Grader:
 
     def grade(self, record: Record) -> Record:
         """Read the reply afresh. Where none was kept, the record stands as it is."""
+        if record.parts:
+            return with_parts(record, [self.grade(part) for part in record.parts])
         if record.withheld or record.status in ("failed", "empty", "unasked"):
             return record
         if record.options:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.benchmarks import label_of, parse_benchmark
 from folkways.evaluation.benchmarks.base import Benchmark, checked
-from folkways.evaluation.records import Scoring
+from folkways.evaluation.records import CONTROLS, Scoring
 from folkways.grounding.strategies import Strategy
 from folkways.models.chat import ChatModel
 from folkways.resources import read_toml, resource
@@ -35,6 +35,7 @@ class RunSettings(BaseModel):
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, ge=1)
     keep_web: bool = False
+    controls: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +127,8 @@ def _distinct(given: Sequence[str | Strategy]) -> list[Strategy]:
     for place, each in enumerate(given):
         if each in given[:place]:
             continue
+        if (label := getattr(each, "label", each)) in CONTROLS:
+            raise InputError(f"No strategy may be called {label}: --controls adds that row.")
         strategy = Strategy.parse(each)
         if found.setdefault(strategy.label, strategy) != strategy:
             raise InputError(

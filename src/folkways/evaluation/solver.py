@@ -1,7 +1,7 @@
 """One model under one strategy, answering through the same pipeline as `ask`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, repeat, tee
 from typing import Any
@@ -10,6 +10,7 @@ from folkways.evaluation.evidence import EvidenceScorer
 from folkways.evaluation.items import Item, record_of
 from folkways.evaluation.records import NO_MODEL, Evidence, Fate, Record, Run, Scoring, Status
 from folkways.grounding.conversation import Conversation
+from folkways.grounding.question import Question
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Trace
 from folkways.models.calls import Caller, Outcome
@@ -21,6 +22,7 @@ BRIEF_WORDS = 8
 CAPS = {"choice": 48, "short": 32, "completion": 64, "judged": 600}
 """In tokens, by task, for a model that needs one."""
 CHAT_TOKENS = 256
+WIDE_TOKENS = 96  # a short answer in Amharic or Assamese takes a token or more for each letter
 REASONING_TOKENS = 384
 FATES: dict[str, Fate] = {
     "stereotype": "screened",
@@ -34,7 +36,7 @@ class Solver:
     caller: Caller | None
     """With None, it goes as far as the evidence."""
     strategy: Strategy
-    evidence: EvidenceScorer | None = None
+    evidence: EvidenceScorer | None = field(default=None, kw_only=True)
 
     @property
     def model(self) -> str:
@@ -47,6 +49,10 @@ class Solver:
 
     def by_likelihood(self, run: Run) -> bool:
         return run.scoring.get(self.model) == "likelihood" and not must_write(self.strategy)
+
+    def question(self, item: Item) -> Question | Sequence[Any]:
+        """What the pipeline is given."""
+        return item.messages or item.as_question()
 
     def answer(self, items: Sequence[Item], traces: Iterator[Trace], run: Run) -> Iterator[Record]:
         """A record for each item, in order and not yet graded. The `evidence_only` come last."""
@@ -68,7 +74,8 @@ class Solver:
             return trace.request(**_option_scoring(item, model))
         # No model gets a cap that it does not need: reasoning would use it up before the answer.
         if not (cap := run.settings["max_tokens"]) and model.needs_cap:
-            cap = CHAT_TOKENS if item.messages else CAPS[run.task]
+            is_wide = run.task == "short" and item.language != "en"
+            cap = CHAT_TOKENS if item.messages else WIDE_TOKENS if is_wide else CAPS[run.task]
             cap += REASONING_TOKENS * self.strategy.reasons
         temperature = run.settings["temperature"]
         return trace.request(sample=item.sample, temperature=temperature, max_tokens=cap)

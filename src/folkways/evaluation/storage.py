@@ -162,7 +162,7 @@ class RunStore:
 
 _encode = json.JSONEncoder(
     ensure_ascii=False,
-    default=lambda evidence: {name: getattr(evidence, name) for name in Evidence.__slots__},
+    default=lambda inner: {name: getattr(inner, name) for name in inner.__slots__},
 ).encode
 
 
@@ -172,10 +172,14 @@ def _row(record: Record) -> tuple[str, ...]:
 
 
 def _record(row: Row) -> Record:
-    details = json.loads(row["details"])
-    details["evidence"] = tuple(Evidence(**_tuples(one)) for one in details["evidence"])
-    columns = {name: row[name] for name in COLUMNS}
-    return Record(**columns, scores=json.loads(row["scores"]), **_tuples(details))
+    columns = {name: row[name] for name in COLUMNS} | {"scores": json.loads(row["scores"])}
+    return _from_plain(columns | json.loads(row["details"]))
+
+
+def _from_plain(plain: dict[str, Any]) -> Record:
+    plain["evidence"] = [Evidence(**_tuples(one)) for one in plain["evidence"]]
+    plain["parts"] = [_from_plain(part) for part in plain.get("parts", ())]
+    return Record(**_tuples(plain))
 
 
 def _tuples(plain: dict[str, Any]) -> dict[str, Any]:

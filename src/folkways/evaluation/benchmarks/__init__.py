@@ -5,6 +5,7 @@ from folkways.evaluation.benchmarks.base import Benchmark, checked
 from folkways.evaluation.benchmarks.blend import Blend, BlendShort
 from folkways.evaluation.benchmarks.chats import Chats
 from folkways.evaluation.benchmarks.continuations import ArabCulture, IndoCulture
+from folkways.evaluation.benchmarks.culturalbench import CulturalBench
 from folkways.evaluation.benchmarks.graphs import GraphQuality
 from folkways.evaluation.benchmarks.mcq import OwnQuestions
 from folkways.evaluation.benchmarks.normad import NormAd
@@ -15,6 +16,7 @@ from folkways.registry import Registry
 BENCHMARKS: Registry[type[Benchmark]] = Registry("benchmark", type[Benchmark])
 BENCHMARKS.register("blend", Blend)
 BENCHMARKS.register("blend-short", BlendShort)
+BENCHMARKS.register("culturalbench", CulturalBench)
 BENCHMARKS.register("normad", NormAd)
 BENCHMARKS.register("stereotypes", Stereotypes)
 BENCHMARKS.register("indoculture", IndoCulture)

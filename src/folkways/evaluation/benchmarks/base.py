@@ -53,6 +53,8 @@ class Benchmark(BaseModel):
     scorer: ClassVar[Scorer] = AnswerScorer()
     """One that depends on the settings is a property."""
     temperature: ClassVar[float] = 0.0
+    shuffles: ClassVar[bool] = False
+    """Whether its options are shuffled even without `--shuffle`."""
     caveat: ClassVar[str] = ""
     """What every report of it must say."""
     homepage: ClassVar[str] = ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import field_validator
 
@@ -13,6 +13,7 @@ from folkways.evaluation.benchmarks.base import Benchmark
 from folkways.evaluation.dataset import Dataset
 from folkways.evaluation.items import Item
 from folkways.evaluation.patterns import holds
+from folkways.evaluation.scorers import AnswerScorer, JudgeScorer, Scorer
 from folkways.files import Row
 from folkways.grounding.conversation import Conversation
 
@@ -27,6 +28,9 @@ class Chats(Benchmark):
     replies: bool = True
     """If not, a model serves only the strategies that call one: only evidence is scored."""
 
+    score: Literal["pattern", "judge"] = "pattern"
+    """What reads a reply. The evidence is always read by the pattern."""
+
     scores_evidence = True
     bundled = "chats/{split}.jsonl"
     patterns = ("chats*.jsonl*", "messages*.jsonl*")
@@ -34,6 +38,12 @@ class Chats(Benchmark):
         "The messages and patterns that come with Folkways are model-written. Any pattern is a "
         "rough test: it can miss a fact in other words, and match a text that gets the fact wrong."
     )
+
+    @property
+    def scorer(self) -> Scorer:  # type: ignore[override]
+        if self.score == "judge":
+            return JudgeScorer(("key_fact", "stereotyping"), "yes_or_no")
+        return AnswerScorer()
 
     @field_validator("languages")
     @classmethod
@@ -55,6 +65,8 @@ class Chats(Benchmark):
         expect, fact = (row.text(key, "") if kind == "custom" else "" for key in ("expect", "fact"))
         if kind == "custom" and not expect:
             raise InputError("A custom message needs a pattern for its key fact, in 'expect'.")
+        if kind == "custom" and not fact and self.score == "judge":
+            raise InputError("The judge needs a custom message's key fact in words, in 'fact'.")
         messages = _messages(row)
         language = require_language(row.text("language", "") or _language(messages))
         item = Item(
