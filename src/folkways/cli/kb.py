@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from folkways.cli import corrections, shared
+from folkways.cli import corrections, shared, training
 from folkways.cli.limits import with_limits
 from folkways.cli.progress import progress
 from folkways.cli.shared import (
@@ -329,4 +329,5 @@ def remove(
 
 for command in (corrections.hide, corrections.correct, corrections.restore):
     app.command()(command)
+app.command()(training.export_training)
 app.add_typer(corrections.app, name="corrections")
