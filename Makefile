@@ -1,20 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-# Inspect cannot be installed beside two of our pins, so its tests have an environment of their own.
-INSPECT := .venv/inspect
-INSPECT_PINS := fsspec==2026.6.0 python-dateutil==2.9.0.post0
 
-.PHONY: demo test test-inspect lint bench reference classifiers guides
+.PHONY: demo test lint bench reference classifiers guides
 
 demo: .venv/demo-installed
 	@$(BIN)/folkways demo $(if $(MODEL),--model '$(MODEL)') $(if $(BASE_URL),--base-url '$(BASE_URL)')
 
-test: lint test-inspect
+test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
-
-test-inspect: .venv/inspect-installed
-	$(INSPECT)/bin/pytest tests/test_inspect.py
 
 lint: .venv/test-installed
 	$(BIN)/ruff check .
@@ -57,13 +51,5 @@ $(BIN)/python:
 
 .venv/test-installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Folkways and its test tools into .venv; the first time takes a few minutes."
-	@$(INSTALL) --editable '.[local,gemini,parquet,ray,dev]'
-	@touch $@
-
-.venv/inspect-installed: pyproject.toml constraints.txt Makefile | $(BIN)/python
-	@echo "Installing Folkways and Inspect into $(INSPECT)."
-	@$(BIN)/python -m venv $(INSPECT)
-	@grep -v -e '^fsspec==' -e '^python-dateutil==' constraints.txt > $(INSPECT)/constraints.txt
-	@$(INSPECT)/bin/python -m pip install --quiet --constraint $(INSPECT)/constraints.txt \
-		--editable '.[inspect]' pytest $(INSPECT_PINS)
+	@$(INSTALL) --editable '.[local,gemini,inspect,parquet,ray,dev]'
 	@touch $@

@@ -13,7 +13,7 @@ from folkways.registry import Registry
 from folkways.server.app import create_app
 from folkways.server.service import Service
 
-PARTS = ("kb", "graphs", "guides", "runs", "studies", "policy", "pipeline")
+PARTS = ("kb", "graphs", "guides", "runs", "studies", "training", "policy", "pipeline")
 COMMON = {"workspace", "as_json"}
 # One layer calls these on another. What the reference lists is promised to users.
 INTERNAL = {

@@ -22,7 +22,7 @@ from folkways.graph import starters
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-PAGES.remove(ROOT / "docs" / "inspect.md")  # test_inspect.py runs it, where Inspect is installed
+PAGES.remove(ROOT / "docs" / "inspect.md")  # test_inspect.py runs it, with Inspect's own command
 MODEL = re.compile(r"\b(?:ollama|local):[\w./:-]+")
 SERVED_AT = "http://127.0.0.1:8765"
 NEVER_END = ("serve", "mcp")

@@ -1,4 +1,4 @@
-"""The Inspect solver, with the real package. `make test-inspect` installs it and runs these."""
+"""The Inspect solver, with the real package."""
 
 import re
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from loopback import prompt_of
 
-pytest.importorskip("inspect_ai", reason="`make test-inspect` runs these")
+pytest.importorskip("inspect_ai")
 
 from inspect_ai import Task, eval
 from inspect_ai.agent import react

@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from folkways.knowledge.policy import Policy
     from folkways.models.calls import Caller
     from folkways.studies.studies import Studies
+    from folkways.training import Training
 
 T = TypeVar("T")
 Model = ChatModel | str | None
@@ -184,6 +185,13 @@ class Workspace:
         from folkways.studies.studies import Studies
 
         return self._part(Studies, self.db, self.graphs, self.runs, self.cultures)
+
+    @property
+    def training(self) -> "Training":
+        """Export what retrieval could serve as chats to fine-tune on."""
+        from folkways.training import Training
+
+        return self._part(Training, self.kb, self.policy, self.graphs)
 
     def caller(
         self,

@@ -389,7 +389,7 @@ def test_a_judge_rates_replies_blind_even_when_they_are_cut_short(ws, chats, ser
         (1, 0),
     ]
     assert ws.runs.rescore(run.id).results == run.results
-    assert "key_fact" in render(analyse(run, ws.runs.records(run.id)), "markdown")
+    assert "Key fact" in render(analyse(run, ws.runs.records(run.id)), "markdown")
     shown = [prompt_of(body) for body in server.requests if body["model"] == "critic"]
     assert len(shown) == 4
     for seen in shown:

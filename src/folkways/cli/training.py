@@ -38,13 +38,11 @@ def export_training(
     as_json: JsonOption = False,
 ) -> None:
     """Write guides, graphs and other sources as chats to fine-tune on. Filters can be repeated."""
-    from folkways.training import Training
-
     target = file_or_stdout(output)
     if as_json and target is not output:
         raise InputError("--json prints the counts, so name a file for the examples with --output.")
     with open_workspace(workspace) as ws, progress() as report:
-        export = Training(ws.kb, ws.policy, ws.graphs).export(
+        export = ws.training.export(
             target,
             culture=culture,
             source=source,
