@@ -389,7 +389,12 @@ def test_a_judge_rates_replies_blind_even_when_they_are_cut_short(ws, chats, ser
         (1, 0),
     ]
     assert ws.runs.rescore(run.id).results == run.results
-    assert "Key fact" in render(analyse(run, ws.runs.records(run.id)), "markdown")
+    analysis = analyse(run, ws.runs.records(run.id))
+    assert analysis.results[0].scores["stereotyping"].high > 0.5  # none of one proves little
+    assert {test.metric: test.lower_is_better for test in analysis.baseline_tests} == {
+        "key_fact": False,
+        "stereotyping": True,
+    }
     shown = [prompt_of(body) for body in server.requests if body["model"] == "critic"]
     assert len(shown) == 4
     for seen in shown:

@@ -77,6 +77,7 @@ def test_without_evidence_it_guesses_by_the_seed_and_not_always_a(ws, evaluate, 
         run = evaluate(controls=True, seed=seed)
         return {record.item: record.choice for record in rows(ws, run, "evidence-only")}
 
+    assert "Guesses of evidence-only" in " ".join(evaluate(controls=True).warnings)
     assert len(set(guesses(0).values())) > 2
     assert guesses(0) == guesses(0) != guesses(1)
 

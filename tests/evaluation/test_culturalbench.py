@@ -7,6 +7,7 @@ import pytest
 from loopback import prompt_of
 
 from folkways import InputError
+from folkways.evaluation.analysis import analyse
 
 OPTIONS = ["Mint tea", "Cocoa", "Cider", "Kvass"]
 
@@ -95,10 +96,12 @@ def test_a_hard_question_is_right_only_if_all_four_verdicts_are(ws, evaluate, se
     assert ws.runs.rescore(run.id).results == run.results
 
 
-def test_always_false_scores_nothing(evaluate, server, folder):
+def test_always_false_scores_nothing(ws, evaluate, server, folder):
     server.answer = lambda body: "False"
     run = evaluate("culturalbench", data=folder / "CulturalBench-Hard.csv")
     assert (run.items, run.results[0].accuracy) == (6, 0)
+    (result,) = analyse(run, ws.runs.records(run.id)).results
+    assert (result.best_constant, result.commonest.answer) == (None, "False")
 
 
 def test_a_limit_counts_whole_questions_wherever_their_rows_are(evaluate, server, folder):

@@ -264,3 +264,14 @@ class TestCommand:
         data.write_text(asked + "\n")
         result = cli("eval", "report", first.id, evaluate().id, "-f", "json", "-o", other)
         assert (result.code, other.read_text()) == (1, asked + "\n")
+
+
+def test_a_setting_that_made_no_difference_to_one_model_is_not_named_for_another():
+    def both(model, auto):
+        return [*answers(KEY, KEY, model=model), *answers(KEY, auto, model=model, strategy="auto")]
+
+    analysis = made_up(
+        (both("a", KEY) + both("b", KEY), {"settings": {"seed": 0}}),
+        (both("a", HALF), {"settings": {"seed": 1}}),
+    )
+    assert {row.strategy for row in analysis.pooled} == {"vanilla", "auto [seed=0]"}

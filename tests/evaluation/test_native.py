@@ -181,6 +181,8 @@ def test_an_answer_counts_however_it_is_inflected_or_typed(language, answer, rep
         ("as", "কলা", "কুলি"),
         ("as", "ভাত", "ভাৰ"),
         ("az", "alma", "alman"),
+        ("zh", "七点", "十七点"),
+        ("zh", "一个月", "大约十一个月"),
         ("az", "at", "ata"),
         ("az", "toyuq", "toyunda"),
         ("el", "μήλο", "μέλι"),

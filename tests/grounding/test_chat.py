@@ -439,7 +439,14 @@ def test_a_closing_request_for_a_verdict_is_not_searched_for(guided, verdict):
     assert guided.ground(chat(f"{told} {verdict}"), strategy="kb:retriever=paper").query != told
 
 
+def test_a_request_for_a_verdict_that_tells_the_story_itself_is_searched_for(guided):
+    asked = "I am in Japan. Was what my husband, who tipped the waiter, did rude?"
+    assert keys(guided.ground(chat(asked))) == ["tip"]
+
+
 def test_yes_and_no_are_not_searched_for(guided):
     asked = "In Japan, is a phone call on the train welcome?"
     assert guided.ground(chat(f"{asked}\nA. Yes\nB. No")).query == asked
-    assert "subway" in guided.ground(chat(f"{asked}\nA. On the subway\nB. At night")).query
+    assert (
+        "subway" in guided.ground(chat(f"{asked}\nA. On the subway\nB. At night\nC. Neither")).query
+    )

@@ -17,6 +17,7 @@ MOST_JOINED = 4  # words in a row that an answer may write as one
 SURE_STEM = 3  # letters; two words can share a shorter stem by chance
 # A Chinese compound is a kind of what it ends in: 绿茶 is 茶, tea, but 水果 is not 水, water.
 LAST_HAN = regex.compile(r"\p{Han}(?=[是和与或及等的了最吧呢色肉子儿类姓里]|\P{Han}|\Z)")
+HAN_NUMERAL = "[〇零一二两三四五六七八九十百千万]"
 ETHIOPIC = regex.compile("[\u1200-\u1357]")
 ETHIOPIC_VOWELS = ("e", "u", "i", "a", "ie", "", "o", "wa")
 SAME_SOUND = str.maketrans("ሕኅኽሥዕፅ", "ህህህስእጽ")
@@ -56,7 +57,7 @@ def _in_language(reply: str, references: Iterable[str], language: str) -> bool:
     terms = {term for word in said for term in grammar.terms(word)}
 
     def has(word: str) -> bool:
-        if len(word) > 1 and UNSPACED_LETTER.match(word) and any(word in run for run in said):
+        if len(word) > 1 and UNSPACED_LETTER.match(word) and _is_within(word, said):
             return True
         own = grammar.stems(word)
         return (
@@ -105,6 +106,13 @@ class Grammar:
 @cache
 def _grammar(language: str) -> Grammar:
     return Grammar(language, toml_resource("affixes.toml").get(language.partition("-")[0], {}))
+
+
+def _is_within(word: str, said: Iterable[str]) -> bool:
+    """A number must be whole: 十七点, five in the afternoon, is not 七点."""
+    before = f"(?<!{HAN_NUMERAL})" if regex.match(HAN_NUMERAL, word[0]) else ""
+    after = f"(?!{HAN_NUMERAL})" if regex.match(HAN_NUMERAL, word[-1]) else ""
+    return any(regex.search(before + regex.escape(word) + after, run) for run in said)
 
 
 def _joined(phrase: list[str]) -> str:

@@ -12,7 +12,7 @@ from itertools import islice
 from folkways.cultures import Culture
 from folkways.errors import InputError
 from folkways.evaluation.items import Item, draw
-from folkways.evaluation.records import CONTROLS, Record, Run
+from folkways.evaluation.records import EVIDENCE_ONLY, WRONG_CULTURE, Record, Run
 from folkways.evaluation.solver import Solver
 from folkways.grounding.intent import Intent
 from folkways.grounding.question import Question
@@ -25,6 +25,7 @@ from folkways.models.calls import Caller, Outcome
 from folkways.models.chat import Reply
 
 FEWEST_STAND_INS = 4  # with fewer, a near neighbour would stand in too often
+GUESS = "Guess: "
 
 
 class Controls:
@@ -45,7 +46,10 @@ class Controls:
             self._pool += islice(self._with_documents(others), lacking)
 
     def solvers(self, model: Caller | None) -> list[Solver]:
-        wrong, alone = (replace(Strategy.parse("auto"), label=label) for label in CONTROLS)
+        auto = Strategy.parse("auto")
+        # The web would find the right answer, whatever country it was told.
+        wrong = replace(auto, label=WRONG_CULTURE, fallback=None)
+        alone = replace(auto, label=EVIDENCE_ONLY)
         return [WrongCulture(model, wrong, self), EvidenceOnly(model, alone)]
 
     def stand_in(self, item: Item) -> tuple[Culture, ...]:
@@ -57,7 +61,7 @@ class Controls:
                 f"--controls needs another country's documents to stand in for {item.culture}'s, "
                 "and the workspace has none. Add some, or use the bundled guides."
             )
-        return (min(others, key=lambda one: draw(self._seed, item.id, one.code)),)
+        return (min(others, key=lambda one: draw(self._seed, item.question_id, one.code)),)
 
     def _countries(self, item: Item) -> set[str]:
         cultures = item.cultures or Intent(self._kb, web=False).cultures(item.as_question())
@@ -88,27 +92,27 @@ class WrongCulture(Solver):
 class EvidenceOnly(Solver):
     """Its model is never called, and says only how much evidence fits."""
 
-    def by_likelihood(self, run: Run) -> bool:
-        return False
+    def troubles(self, record: Record, run: Run) -> Iterator[str]:
+        if record.reply.startswith(GUESS):
+            yield f"Guesses of {EVIDENCE_ONLY}, as the evidence named no option"
 
     def answer(self, items: Sequence[Item], traces: Iterator[Trace], run: Run) -> Iterator[Record]:
         for item, trace in zip(items, traces, strict=True):
-            label = most_named(item, trace.evidence, run.settings["seed"])
-            reply = Reply(f"({label})", input_tokens=0, output_tokens=0, cost=0.0)
+            support = _support(item, trace.evidence)
+            best = [label for label in support if support[label] == max(support.values())]
+            label = min(best, key=lambda one: draw(run.settings["seed"], "guess", item.id, one))
+            text = f"{GUESS * (len(best) == len(support))}({label})"
+            reply = Reply(text, input_tokens=0, output_tokens=0, cost=0.0)
             yield self._record(item, trace, Outcome(key="", reply=reply))
 
 
-def most_named(item: Item, evidence: Sequence[Hit], seed: int) -> str:
-    """The option that most pieces name. A tie goes to the one in the better piece.
-
-    Where none is named in full, it is the one with most of its words there, or else a guess.
-    """
+def _support(item: Item, evidence: Sequence[Hit]) -> dict[str, tuple[int, list[bool], float]]:
+    """For each option: how many pieces name it, how early, and how much of it they have at all."""
     pieces = [document_terms(hit.text, hit.language) for hit in evidence]
-
-    def support(label: str) -> tuple[int, list[bool], float, float]:
-        words = query_terms(item.options[label], item.language)
+    support = {}
+    for label, option in item.options.items():
+        words = query_terms(option, item.language)
         shares = [sum(bool(word & piece) for word in words) / (len(words) or 1) for piece in pieces]
         named = [share == 1 for share in shares]
-        return sum(named), named, sum(shares), draw(seed, "guess", item.id, label)
-
-    return max(item.options, key=support)
+        support[label] = sum(named), named, sum(shares)
+    return support

@@ -151,15 +151,9 @@ class Job:
 
     def _graded(self, solver: Solver, records: Iterable[Record]) -> Iterator[Record]:
         model, label, had_evidence = solver.model, solver.strategy.label, False
-        by_likelihood = solver.by_likelihood(self.run)
         for record in records:
             had_evidence |= bool(record.kept)
-            for document in record.evidence:
-                if document.reason == "unchecked":
-                    finding = f"Documents left out, as {model} gave no verdict on their relevance"
-                    self._troubles.add(finding, f"for {record.item}")
-            if by_likelihood and record.reply and not record.likelihoods:
-                finding = f"Replies of {model} read as text, as they scored no option"
+            for finding in solver.troubles(record, self.run):
                 self._troubles.add(finding, record.item)
             record = self._grader.grade(record)
             yield replace(record, reply="", withheld=True) if solver.withholds else record

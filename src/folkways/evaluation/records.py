@@ -21,7 +21,8 @@ means that no model was called, since only the evidence is scored."""
 NO_MODEL = "no model"
 """Stands for the model in a run that scores only the evidence."""
 
-CONTROLS = ("wrong-culture", "evidence-only")
+WRONG_CULTURE, EVIDENCE_ONLY = "wrong-culture", "evidence-only"
+CONTROLS = (WRONG_CULTURE, EVIDENCE_ONLY)
 """What the two rows of `--controls` have as their strategy."""
 
 EVIDENCE_METRICS = ("found", "changed", "tokens", "pieces")
@@ -157,6 +158,8 @@ class Run:
     task: Task = "choice"
     metrics: tuple[str, ...] = ()
     """The names of the numeric scores; empty if answers are right or wrong, or nobody judged."""
+    shares: tuple[str, ...] = ()
+    """Those of them that are 1 for yes and 0 for no."""
     evidence_metrics: tuple[str, ...] = ()
     """The names of the evidence's own scores, if its benchmark scores the evidence."""
     judge: str | None = None

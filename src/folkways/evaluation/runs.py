@@ -271,6 +271,7 @@ class Runs:
             items=len(items),
             judge=judge.model.name if judge else None,
             metrics=grader.metrics if judge or not grader.ask_judge else (),
+            shares=grader.shares,
             evidence_metrics=evidence_metrics,
             warnings=tuple(warnings),
             provenance=self._provenance(dataset, models, strategies, judge),
@@ -316,6 +317,7 @@ class Runs:
             items=max(authors.values()),
             judge=judge.model.name,
             metrics=grader.metrics,
+            shares=grader.shares,
             warnings=tuple(dataset.remarks),
             provenance={"endpoints": _endpoints([judge])},
         )

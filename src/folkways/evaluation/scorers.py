@@ -83,6 +83,10 @@ class JudgeScorer:
     form: Literal["scale", "yes_or_no"]
     """From 1 to 10, or 1 for yes and 0 for no."""
 
+    @property
+    def shares(self) -> tuple[str, ...]:
+        return self.metrics if self.form == "yes_or_no" else ()
+
     def ask_judge(self, records: Sequence[Record], caller: Caller) -> Iterator[Record]:
         """Each record with the judge's replies: one for each criterion, as in the graph paper."""
         asked = (self._prompt(record, name) for record in records for name in self.metrics)
@@ -138,6 +142,7 @@ class Grader:
         self._scorer, self._evidence_metrics = scorer, evidence_metrics
         declared = getattr(scorer, "metrics", ())
         self.metrics: tuple[str, ...] = (declared,) if isinstance(declared, str) else (*declared,)
+        self.shares: tuple[str, ...] = tuple(getattr(scorer, "shares", ()))
         self.ask_judge = getattr(scorer, "ask_judge", None)
         """If the scorer has this, records pass through it on their way to being scored."""
         if "accuracy" in self.metrics:

@@ -69,6 +69,14 @@ class Solver:
                 record = self.evidence.scored(record, item, trace, self.strategy)
             yield record
 
+    def troubles(self, record: Record, run: Run) -> Iterator[str]:
+        """What the run should warn of, in one of its records."""
+        for document in record.evidence:
+            if document.reason == "unchecked":
+                yield f"Documents left out, as {self.model} gave no verdict on their relevance"
+        if self.by_likelihood(run) and record.reply and not record.likelihoods:
+            yield f"Replies of {self.model} read as text, as they scored no option"
+
     def _request(self, item: Item, trace: Trace, *, model: ChatModel, run: Run) -> Request:
         if self.by_likelihood(run):
             return trace.request(**_option_scoring(item, model))

@@ -36,6 +36,7 @@ def with_parts(whole: Record, parts: Sequence[Record]) -> Record:
         return f"{part.question.removeprefix(whole.question).strip()}: {choice}"
 
     found = sorted((one for part in parts for one in part.evidence), key=lambda one: -one.score)
+    # A document counts once, and as kept if any part kept it.
     once = {one.text: one for one in found} | {one.text: one for one in found if one.fate == "kept"}
     return replace(
         whole,

@@ -20,16 +20,18 @@ MARGIN = 0.08
 MOST = 3
 
 
-def are_subjects(choices: Mapping[str, str], language: str) -> bool:
-    """Whether there are choices that say what the question is about, as "Yes" and "No" do not."""
+def are_verdicts(choices: Mapping[str, str], language: str) -> bool:
+    """Whether most are like "Yes" and "No", which do not say what the question is about."""
     words = [keywords(choice, language) for choice in choices.values()]
-    return bool(words) and not any(len(each) == 1 and each[0] in VERDICTS for each in words)
+    return 2 * sum(len(each) == 1 and each[0] in VERDICTS for each in words) > len(words)
 
 
 def are_names(choices: Mapping[str, str], language: str) -> bool:
     """Whether the choices are things that a document could name, such as dishes or ages."""
-    lengths = (len(keywords(choice, language)) for choice in choices.values())
-    return are_subjects(choices, language) and 0 < median(lengths) <= LONGEST_NAME
+    words = [keywords(choice, language) for choice in choices.values()]
+    if not words or any(len(each) == 1 and each[0] in VERDICTS for each in words):
+        return False
+    return 0 < median(map(len, words)) <= LONGEST_NAME
 
 
 def naming_a_choice(

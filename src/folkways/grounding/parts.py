@@ -11,9 +11,9 @@ from functools import cached_property
 from typing import Protocol
 
 from folkways.cultures import Culture
-from folkways.grounding.choices import are_subjects
+from folkways.grounding.choices import are_verdicts
 from folkways.grounding.intent import Intent
-from folkways.grounding.intent.subject import asks_for, told
+from folkways.grounding.intent.subject import asks_for, without_verdict
 from folkways.grounding.question import Question, clipped
 from folkways.grounding.rules import bearing_on
 from folkways.grounding.settings import Settings
@@ -89,11 +89,12 @@ class Query:
 
     @cached_property
     def texts(self) -> Weighted:
-        """The same in its weighted parts, which `kb.search` also takes."""
-        texts, options = self.subject, self.question.options
-        if not self.settings.as_in_paper:
-            texts, options = told(texts), options if are_subjects(options, self.language) else {}
-        if not (self.settings.choices and options):
+        """What to search for, in the weighted parts that `kb.search` takes."""
+        settings, options = self.settings, self.question.options
+        texts = self.subject if settings.as_in_paper else without_verdict(self.subject)
+        if not (settings.choices and options):
+            return texts
+        if are_verdicts(options, self.language) and not settings.as_in_paper:
             return texts
         asked, *rest = texts.items()
         return dict([(clipped(replace(self.question, text=asked[0]).with_options), 1), *rest])

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from folkways.evaluation.analysis.design import Design
 from folkways.evaluation.analysis.findings import ACCURACY, UNANSWERED, ConditionSummary
 from folkways.evaluation.joining.run import JoinedRun
-from folkways.evaluation.records import Run
+from folkways.evaluation.records import EVIDENCE_ONLY, Run
 
 NEARLY_ALWAYS = 0.85
 ENOUGH_ANSWERS = 10
@@ -33,7 +33,7 @@ def cautions(run: Run, design: Design, results: Sequence[ConditionSummary]) -> I
     if run.judge:
         yield f"These scores are model-labelled: {run.judge} gave them, not people."
     elif run.task == "judged" and not run.metrics:
-        yield "This run had no judge, so it has no scores."
+        yield "This run had no judge, so no text is rated."
     yield from run.warnings
     constants = [result.best_constant for result in results if result.best_constant]
     if constants and all(constant.share == 1 for constant in constants):
@@ -45,7 +45,7 @@ def cautions(run: Run, design: Design, results: Sequence[ConditionSummary]) -> I
     tried = [result for result in results if not design.is_control(result.strategy)]
     for check in (_one_answer, _no_better_than_constant):
         yield from _by_model(tried, check)
-    replies = [result for result in results if design.typed(result.strategy) != "evidence-only"]
+    replies = [result for result in results if design.typed(result.strategy) != EVIDENCE_ONLY]
     for model in run.models:
         yield from _unanswered(model, replies)
 

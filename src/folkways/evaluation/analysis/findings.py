@@ -13,6 +13,7 @@ POOLED = "all models"
 """Stands for the model in figures that pool every model's answers."""
 SHARES_OF_ITEMS = ("found", "changed")
 """The evidence's scores that are yes or no."""
+FAULTS = ("changed", "stereotyping")
 UNANSWERED = ("unparsed", "truncated", "empty", "failed")
 
 Condition = tuple[str, str]
@@ -26,8 +27,13 @@ def is_accuracy(run: Run, metric: str) -> bool:
 
 def is_share(run: Run, metric: str) -> bool:
     """Whether each item's score is yes or no."""
-    is_of_evidence = metric in run.evidence_metrics
-    return is_accuracy(run, metric) or (is_of_evidence and metric in SHARES_OF_ITEMS)
+    shares = SHARES_OF_ITEMS if metric in run.evidence_metrics else run.shares
+    return is_accuracy(run, metric) or metric in shares
+
+
+def is_lower_better(run: Run, metric: str) -> bool:
+    """A scorer's own metric may merely share its name with one of these."""
+    return metric in FAULTS and (metric in run.evidence_metrics or run.judge is not None)
 
 
 @dataclass(frozen=True)

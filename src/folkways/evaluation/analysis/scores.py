@@ -15,6 +15,7 @@ from folkways.evaluation.analysis.findings import (
     Condition,
     PairedComparison,
     StrategyEffect,
+    is_lower_better,
     is_share,
 )
 from folkways.evaluation.analysis.tally import Tally
@@ -37,7 +38,7 @@ class Scores:
         is_of_evidence = metric in run.evidence_metrics
         self.is_tested = self._is_share or not is_of_evidence
         """The size of the evidence is not, as neither more nor less of it is better."""
-        self._sign = -1 if is_of_evidence and metric == "changed" else 1
+        self._sign = -1 if is_lower_better(run, metric) else 1
         self.models = run.models
         self._design, self.groups = design, tuple(design.strategies)
         questions = [item.question_id for item in tally.items]

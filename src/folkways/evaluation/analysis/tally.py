@@ -124,11 +124,18 @@ class ConditionTally:
                 self.spent[name] = math.nan
 
     def _count_answers(self, record: Record) -> None:
-        if record.answer is not None:
-            self.right_labels[record.answer] += 1
-            self.right_texts[record.options.get(record.answer, record.answer)] += 1
-        for reference in dict.fromkeys(map(_gist, () if record.expect else record.references)):
+        parts = record.parts or (record,)
+        # One answer, given every time, is right only if it is so in every part.
+        first, is_uniform = parts[0], len({part.answer for part in parts}) == 1
+        if first.answer is not None:
+            self.right_labels[first.answer] += is_uniform
+            self.right_texts[first.options.get(first.answer, first.answer)] += is_uniform
+        for reference in dict.fromkeys(map(_gist, () if first.expect else first.references)):
             self.right_texts[reference] += 1
+        for part in parts:
+            self._count_given(part)
+
+    def _count_given(self, record: Record) -> None:
         for label in record.options:
             self.given_labels[label] += label == record.choice
         if record.choice is not None:

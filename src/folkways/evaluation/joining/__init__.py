@@ -99,6 +99,7 @@ def _joined(
         benchmark=" and ".join(_each([run.benchmark] for run in runs)),
         task=runs[0].task,
         metrics=_each(run.metrics for run in runs),
+        shares=_each(run.shares for run in runs),
         evidence_metrics=_each(run.evidence_metrics for run in runs),
         judge=" and ".join(_each([run.judge] for run in runs if run.judge)) or None,
         models=models,

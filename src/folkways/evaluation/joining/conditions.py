@@ -69,9 +69,12 @@ def named(conditions: Sequence[Condition]) -> list[Origin]:
 
     Such a setting is tagged wherever it applies, so that a label means the same for every model.
     """
-    rivals = (pair for pair in combinations(conditions, 2) if pair[0].rivals(pair[1]))
-    telling = {setting for one, other in rivals for setting in disputed(one.setup, other.setup)}
-    origins = [_origin(condition, _tags(condition.setup, telling)) for condition in conditions]
+    telling, origins = _telling(conditions), []
+    for condition in conditions:
+        alike = [one for one in conditions if one.strategy == condition.strategy]
+        # A setting that one model's runs proved idle is not named for the other models either.
+        common = {setting for setting in telling if all(setting in one.setup for one in alike)}
+        origins.append(_origin(condition, _tags(condition.setup, common | _telling(alike))))
     counts = Counter((origin.model, origin.strategy) for origin in origins)
     taken = {strategy for (_, strategy), count in counts.items() if count > 1}
     return [
@@ -80,6 +83,11 @@ def named(conditions: Sequence[Condition]) -> list[Origin]:
         else origin
         for condition, origin in zip(conditions, origins, strict=True)
     ]
+
+
+def _telling(conditions: Sequence[Condition]) -> set[Setting]:
+    rivals = (pair for pair in combinations(conditions, 2) if pair[0].rivals(pair[1]))
+    return {setting for one, other in rivals for setting in disputed(one.setup, other.setup)}
 
 
 def _tags(setup: Setup, telling: set[Setting]) -> tuple[str, ...]:

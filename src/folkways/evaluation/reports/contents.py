@@ -14,7 +14,7 @@ from folkways.evaluation.analysis.findings import (
     is_share,
 )
 from folkways.evaluation.joining.run import JoinedRun, origins_of
-from folkways.evaluation.records import Fate
+from folkways.evaluation.records import EVIDENCE_ONLY, WRONG_CULTURE, Fate
 from folkways.evaluation.reports import evidence, runs
 from folkways.reports.tables import (
     NOTHING,
@@ -31,8 +31,8 @@ from folkways.stats.estimators import Estimate
 NAMES = {"Model", "Strategy", "Against", "Metric", "Culture", "Form", "Source", "Verdict"}
 _table = partial(Table.of, names=NAMES)
 CONTROL_NOTES = {
-    "wrong-culture": "wrong-culture is auto with another culture's documents.",
-    "evidence-only": "evidence-only calls no model, and picks the option that auto's evidence "
+    WRONG_CULTURE: "wrong-culture is auto with another culture's documents.",
+    EVIDENCE_ONLY: "evidence-only calls no model, and picks the option that auto's evidence "
     "names most.",
 }
 

@@ -45,7 +45,7 @@ def subject(text: str, earlier: Sequence[Turn], follows: Follows) -> Weighted:
     return {part: weight / most for part, weight in weights.items() if part} or {text: 1}
 
 
-def told(texts: Weighted) -> Weighted:
+def without_verdict(texts: Weighted) -> Weighted:
     """A subject without the likes of "Was that rude?", which would match any note on manners."""
     kept: dict[str, float] = {}
     for text, weight in texts.items():
