@@ -101,7 +101,7 @@ def test_always_false_scores_nothing(ws, evaluate, server, folder):
     run = evaluate("culturalbench", data=folder / "CulturalBench-Hard.csv")
     assert (run.items, run.results[0].accuracy) == (6, 0)
     (result,) = analyse(run, ws.runs.records(run.id)).results
-    assert (result.best_constant, result.commonest.answer) == (None, "False")
+    assert (result.best_constant, result.commonest.answer) == (None, "F")
 
 
 def test_a_limit_counts_whole_questions_wherever_their_rows_are(evaluate, server, folder):

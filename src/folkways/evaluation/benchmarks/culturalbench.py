@@ -15,8 +15,8 @@ from folkways.files import Row
 DATASET = "https://huggingface.co/datasets/kellycyy/CulturalBench"
 COLUMNS = ("question_idx", "prompt_question", "answer", "country")
 OPTION_COLUMNS = tuple(f"prompt_option_{letter}" for letter in "abcd")
-VERDICTS = {"1": "True", "2": "False"}
-LABELS = {"true": "1", "1": "1", "false": "2", "0": "2"}
+VERDICTS = {"T": "True", "F": "False"}
+LABELS = {"true": "T", "1": "T", "false": "F", "0": "F"}
 
 
 class CulturalBench(Benchmark):
