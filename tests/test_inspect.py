@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -247,6 +248,8 @@ def test_choices_that_the_model_is_not_shown_are_not_searched_for():
         ("What gift do guests bring to a wedding?", system_message("The user lives in {land}.")),
         ("a wedding", prompt_template("What gift do guests bring to {prompt} in {land}?")),
         ("Was what Tom did socially acceptable?", prompt_template("{land}. {story} {prompt}")),
+        ("a wedding", prompt_template("Occasion: {prompt}\nWhat do guests give in {land}?")),
+        ("a wedding", prompt_template("What do guests give in {land} on this day?\n\n{prompt}")),
     ],
 )
 def test_the_culture_and_the_subject_may_come_from_the_tasks_wording(asked, step):
@@ -255,6 +258,87 @@ def test_the_culture_and_the_subject_may_come_from_the_tasks_wording(asked, step
     reader.run(quiz([step, generate()], asked, metadata=fields), solver=grounded())
     assert PLATES in reader.texts[0][-1]
     assert CASH not in reader.texts[0][-1]
+
+
+def searched(steps, asked, choices=None, **metadata):
+    """The question that reaches the search, and the cultures that it is put to."""
+    spy, sample = Spy(), Sample(input=asked, choices=choices, metadata=metadata)
+    strategy = replace(Strategy.parse("auto"), retriever=spy, gate=None)
+    (sample,) = Reader().run(Task([sample], solver=steps), solver=grounded(strategy))
+    (question,) = spy.questions
+    return question, sample.store["folkways"][0]["cultures"]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda: [multiple_choice()],
+        lambda: [prompt_template("{prompt}\nFrom: {options}"), generate()],
+        lambda: [prompt_template("{prompt}\n- {options[0]}\n- {options[1]}"), generate()],
+    ],
+)
+def test_a_country_among_the_choices_is_not_the_culture(steps):
+    asked = "Which foreign food do families most often eat when they go out?"
+    foods = ["food from Italy", "food from Mexico"]
+    steps = [system_message("Answer about life in Japan."), *steps()]
+    question, cultures = searched(steps, asked, foods, options=foods)
+    assert (question.text, list(question.options.values()), cultures) == (asked, foods, ["Japan"])
+
+
+@pytest.mark.usefixtures("bundled")
+@pytest.mark.parametrize(
+    "options", [{}, {"template": "Give a letter only.\n{question}\n{choices}"}]
+)
+@pytest.mark.parametrize(
+    ("asked", "choices"),
+    [
+        ("中国人过春节通常吃什么？", ["饺子", "披萨"]),
+        ("日本の結婚式で招待客は何を持参する？", ["現金", "花"]),
+        ("한국에서 설날에 주로 무엇을 먹나요", ["떡국", "피자"]),
+    ],
+)
+def test_a_short_question_gets_the_evidence_that_ground_gives(ws, asked, choices, options):
+    task = Task([Sample(input=asked, choices=choices)], solver=multiple_choice(**options))
+    (sample,) = Reader().run(task, solver=grounded())
+    ws = folkways.Workspace(ws.path)  # the fixture was opened before the guides were there
+    trace = ws.ground([{"role": "user", "content": "{}\nA) {}\nB) {}".format(asked, *choices)}])
+    found = [one["id"] for one in sample.store["folkways"][0]["evidence"]]
+    assert found == [hit.id for hit in trace.evidence] != []
+
+
+@pytest.mark.parametrize("country", ["Peru", "United Arab Emirates"])
+def test_no_metadata_brings_the_instructions_into_the_search(country):
+    steps = [prompt_template("Country: {country}\n{prompt}"), multiple_choice()]
+    question, cultures = searched(steps, "What do guests bring?", CHOICES, country=country, key="A")
+    assert question.text.removeprefix(f"Country: {country}\n") == "What do guests bring?"
+    assert cultures == [country]
+
+
+@pytest.mark.parametrize("story", ["In Japan, Tom kept his shoes on.", "他在日本进门没有脱鞋。"])
+def test_a_story_is_searched_for_from_any_depth_of_the_metadata(story):
+    steps = [prompt_template("Reply in one word.\n{row[story]}\n{prompt}"), generate()]
+    question, _ = searched(steps, "Is this socially acceptable?", row={"story": story})
+    assert question.text == f"{story}\nIs this socially acceptable?"
+
+
+@pytest.mark.parametrize(
+    ("examples", "step"),
+    [
+        ("Q: In Japan, how do people greet?\nA. bow\nB. hug\nAnswer: A\n\n" * 2, multiple_choice),
+        ("Au Japon, on salue comment ?\n\n(A) ainsi\n(B) non\n\nRéponse : A\n", multiple_choice),
+        ("Q: In Japan, how do people greet?\nA: They bow.\n\n" * 2, generate),
+    ],
+)
+def test_a_few_shot_input_is_searched_for_its_last_question(examples, step):
+    last = "Q: In Greece, what do guests do at weddings?"
+    question, cultures = searched(step(), examples + last, CHOICES)
+    assert (question.text, cultures) == (last, ["Greece"])
+
+
+def test_an_example_in_the_template_is_not_searched_for():
+    steps = [prompt_template("In Japan, how do people greet?\nThey bow.\n{prompt}"), generate()]
+    question, cultures = searched(steps, asked := "In Greece, what do wedding guests bring?")
+    assert (question.text, cultures) == (asked, ["Greece"])
 
 
 def test_a_grader_gets_no_evidence_and_the_search_no_target():

@@ -13,14 +13,14 @@ from inspect_ai.solver import TaskState
 from folkways.cultures import Culture
 from folkways.errors import InputError
 from folkways.grounding.conversation import Conversation, last_text
-from folkways.grounding.question import Question, Turn
+from folkways.grounding.question import Question
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Trace
+from folkways.inspect.wording import split
 from folkways.models.calls import Caller
 from folkways.workspace import Workspace, workspace_folder
 
 STORE_KEY = "folkways"
-PHRASE = 20  # characters; anything shorter, such as a country, only fills a gap in a template
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ class GroundedSample:
         self._store = state.store
         self._metadata = state.metadata
         given = state.input
-        self._input = given if isinstance(given, str) else Conversation(_plain(given)).last_turn
+        text = given if isinstance(given, str) else Conversation(_plain(given)).last_turn
+        self._input = text.strip()
         self._sent: dict[tuple[str | None, str], ChatMessage] = {}
 
     @property
@@ -101,36 +102,26 @@ class GroundedSample:
         turn, plain = messages[-1], _plain(messages)
         if not turn.text.strip():
             return turn
-        question = replace(self._question(Conversation(plain)), prompt=last_text(plain[-1]))
+        question = replace(self._question(plain), prompt=last_text(plain[-1]))
         trace = await anyio.to_thread.run_sync(self._setup.trace, question)
         self._store.set(STORE_KEY, [*self._store.get(STORE_KEY, []), _record(turn, trace)])
         prompt = trace.messages[-1]["content"]
         return turn if prompt == question.prompt else _with_text(turn, prompt)
 
-    def _question(self, conversation: Conversation) -> Question:
-        question, turn = conversation.question(self._setup.cultures), conversation.last_turn
-        if self._input not in turn:
-            return question
-        if (template := turn.replace(self._input, "")) and self._only_instructs(template):
-            # Searched for, it would drown the question. As an earlier turn it can name the culture.
-            own = Question.parse(self._input)
-            earlier = (Turn("user", template), *question.earlier)
-            question = replace(
-                question, text=own.text, options=own.options or question.options, earlier=earlier
-            )
+    def _question(self, messages: Sequence[dict[str, Any]]) -> Question:
+        """That of `Workspace.ground`, with what a template adds taken as a system message."""
+        cultures, whole = self._setup.cultures, Conversation(messages)
+        if not self._input or self._input not in whole.last_turn:
+            return whole.question(cultures)
+        choices, shown = [one.value for one in self._choices], whole.text
+        asked, setting = split(whole.last_turn, self._input, self._metadata, choices)
+        parted = [{"role": "system", "content": setting}, {"role": "user", "content": asked}]
+        question = Conversation([*messages[:-1], *parted]).question(cultures)
         # Choices that the model is not shown would tell the search the answer.
-        choices, shown = [one.value for one in self._choices], conversation.text
         if choices and all(choice in shown for choice in choices):
             options = {chr(ord("A") + number): text for number, text in enumerate(choices)}
             question = replace(question, options=options)
         return question
-
-    def _only_instructs(self, template: str) -> bool:
-        """Otherwise it asks the question itself, or tells a story from the sample's metadata."""
-        texts = {one for one in self._metadata.values() if isinstance(one, str)}
-        texts -= {choice.value for choice in self._choices}
-        tells = any(len(text) >= PHRASE and text in template for text in texts)
-        return len(self._input) >= PHRASE and not tells
 
 
 def _as_typed(name: str, value: object) -> str | None:
