@@ -95,6 +95,32 @@ def test_no_struck_or_hidden_assertion_survives_in_a_path(ws, export):
     assert [answer for _, answer in export()[0]] == [f"In Japan, if {ENTERS}, then {TEA}."]
 
 
+def test_what_a_correction_took_out_does_not_come_back_as_a_question(ws, export):
+    ws.graphs.save(tea_graph())
+    ws.kb.correct(id_of(ws, f"before {GIFT}"), "In Japan, a souvenir is handed over in its box.")
+    pairs, counts = export()
+    assert not any("souvenir" in answer for _, answer in pairs)
+    assert counts["left_out"]["corrected, with no question"] == 1
+    assert "folkways graph export" in counts["notes"][0]
+
+
+def test_questions_are_screened_too(add, export):
+    slur = "Germans are rude and cold."
+    rows = [("In Germany, guests come on time.", f"{slur}|Be early?"), ("Shops shut early.", slur)]
+    add("tips", [(text, "Germany", cues) for text, cues in rows])
+    pairs, counts = export()
+    assert pairs == [("In Germany: Be early?", rows[0][0])]
+    assert (counts["screened_questions"], counts["left_out"]) == (2, {"screened out": 1})
+
+
+def test_a_named_culture_that_gave_no_example_is_reported(add, cli):
+    add("tips", TIPS)
+    add("rules", [("Accept no gift worth over $50.", "", "Can I keep this watch?")], trust="high")
+    result = cli("kb", "export-training", *(f"--culture={one}" for one in ("Peru", "West Java")))
+    assert (result.code, result.err.count("gave no example")) == (0, 1)
+    assert "Peru gave no example." in result.err
+
+
 def test_a_graphs_cues_take_the_place_of_its_question(ws, export):
     ws.graphs.save(tea_graph())
     ws.kb.add_cues("graph:tea", {(text := f"In Japan, before {GIFT}, {WRAPS}."): ["Wrap it?"]})

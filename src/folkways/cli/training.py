@@ -57,6 +57,10 @@ def export_training(
     where = f" to {output}" if target is output else ""
     note(f"Wrote {export.examples:,} examples from {export.documents:,} documents{where}.")
     if export.left_out:
-        note("\n".join([f"Documents left out: {export.reasons}.", *export.notes]))
+        note(f"Documents left out: {export.reasons}.")
+    if export.screened_questions:
+        note(f"Questions screened out: {export.screened_questions:,}.")
+    for remark in export.notes:
+        note(remark)
     for licence, sources in export.licences.items():
         note(f"Licence of {', '.join(sources)}: {licence or 'not stated'}.")

@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TextIO, get_args
 
@@ -14,7 +14,7 @@ from folkways.errors import InputError, unknown_name
 from folkways.files import protect, write_table
 from folkways.graph.graphs import Graphs
 from folkways.knowledge.base import KnowledgeBase, Names, listed
-from folkways.knowledge.documents import BUNDLED, Document, Kind, graph_source
+from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, Kind, graph_source
 from folkways.knowledge.policy import Policy
 from folkways.progress import OnProgress, Progress, silent
 from folkways.training.questions import Questions
@@ -23,6 +23,8 @@ ADVICE = {
     "without cues": "To give them some, run: folkways kb cue {source} --model MODEL",
     "of no culture": "To file them, add {source} again with --culture.",
     "of low trust": "To take them in, name their source: --source {source}",
+    "corrected, with no question": "To take them in, put the graph's own rows right: run "
+    "`folkways graph export`, edit the file, and import it with --replace.",
 }
 
 
@@ -35,10 +37,12 @@ class Export:
     """Those that gave at least one example."""
     left_out: Counter[str] = field(default_factory=Counter)
     """The number of the other documents, by reason."""
+    screened_questions: int = 0
+    """Those that the stereotype screen held back, of documents that it let through."""
     licences: dict[str, list[str]] = field(default_factory=dict)
     """The examples' sources, by licence. Those that state none are under the empty string."""
     notes: list[str] = field(default_factory=list)
-    """How to take in what was left out, where that can be done."""
+    """How to take in what was left out, and which of the named cultures gave no example."""
 
     @property
     def reasons(self) -> str:
@@ -87,6 +91,7 @@ class Training:
         cultures = [kb.require_culture(name) for name in listed(culture)]
         named = [*listed(source), *map(graph_source, listed(graph))]
         questions, pairs = Questions(self._graphs, kb.cultures), set[tuple[str, str]]()
+        taught = set[Culture]()
         with kb.db.snapshot():
             for document in self._documents(named, kind, language, on_progress or silent):
                 if not (places := self._places(document, cultures)):
@@ -97,15 +102,20 @@ class Training:
                 if reason := self._objection(now, is_named=bool(named)):
                     export._leave(document, reason)
                     continue
-                own = {(one, now.text) for place in places for one in questions.of(document, place)}
-                if own - pairs:
+                asked = {(one, place) for place in places for one in questions.of(now, place)}
+                fit = {(one, place) for one, place in asked if not self._is_screened(one, now)}
+                export.screened_questions += len(asked - fit)
+                taught |= {place for _, place in fit if place}
+                if own := {(one, now.text) for one, _ in fit} - pairs:
                     export._take(document)
                     pairs |= own
-                elif own:
-                    export._leave(document, "repeated")
-                else:  # `kb cue` passes over paths
-                    is_path = document.kind == "path"
-                    export._leave(document, "paths with no question" if is_path else "without cues")
+                elif asked:
+                    export._leave(document, "repeated" if fit else "screened out")
+                else:
+                    export._leave(document, _why_unasked(now))
+        for wanted in cultures:
+            if not any(self._are_kin(wanted, place) for place in taught):
+                export.notes += [f"{wanted.name} gave no example.", *kb.missing_guides([wanted])]
         if not pairs:
             why = f"Left out: {export.reasons}." if export.left_out else "No document matches."
             raise InputError(" ".join(["There is nothing to train on.", why, *export.notes]))
@@ -134,16 +144,18 @@ class Training:
         """The cultures to ask about it in. A wanted one brings its regions and its country."""
         if not document.cultures:
             return [None] if document.trust == "high" or not wanted else []
-        get = self._kb.cultures.get
         return [
             own
             for own in document.cultures
-            if not wanted
-            or any(
-                one.code in (own.code, *ancestors(own, get)) or own.code in ancestors(one, get)
-                for one in wanted
-            )
+            if not wanted or any(self._are_kin(one, own) for one in wanted)
         ]
+
+    def _are_kin(self, a: Culture, b: Culture) -> bool:
+        get = self._kb.cultures.get
+        return a.code in (b.code, *ancestors(b, get)) or b.code in ancestors(a, get)
+
+    def _is_screened(self, question: str, answer: Document) -> bool:
+        return bool(self._policy.objection_to_hit(replace(answer, text=question, steps=()), ()))
 
     def _objection(self, corrected: Document, *, is_named: bool) -> str | None:
         """What a verdict or a veto has struck is no document, so it never comes this far."""
@@ -153,6 +165,13 @@ class Training:
             return "screened out"
         # Only a rule holds everywhere. Any other custom would be taught as if it did.
         return None if corrected.cultures or corrected.trust == "high" else "of no culture"
+
+
+def _why_unasked(document: Document) -> str:
+    if document.corrected and document.kind in GRAPH_KINDS:
+        return "corrected, with no question"
+    # `kb cue` passes over paths.
+    return "paths with no question" if document.kind == "path" else "without cues"
 
 
 def _messages(question: str, answer: str) -> list[dict[str, str]]:

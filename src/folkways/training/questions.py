@@ -37,14 +37,14 @@ class Questions:
         self._assertions = cache(self._read_assertions)
 
     def of(self, document: Document, culture: Culture | None) -> list[str]:
-        """`document` is as it was before any correction."""
         if culture is None:
             return list(document.cues)
         asker = self._asker(culture, document.language)
         # Even a cue that mentions a place may not be set there: "Is this coffee from Brazil?"
         if document.cues:
             return list(map(asker.placed, document.cues))
-        if document.kind not in GRAPH_KINDS:
+        # A correction is free text, and the first action may be just what it put right.
+        if document.corrected or document.kind not in GRAPH_KINDS:
             return []
         first = self._assertions(document.source).get((*document.steps, document.text)[0])
         question = asker.question(first, document.kind) if first else None
