@@ -22,7 +22,7 @@ from folkways.errors import FolkwaysError
 from folkways.graph.builder import GraphBuilder
 from folkways.graph.growth import Growth
 from folkways.graph.mergers import PaperMerger
-from folkways.graph.plan import UNSTATED, Plan, Recipe
+from folkways.graph.plan import Plan, Recipe, settings_of
 from folkways.graph.prompts import Prompts
 from folkways.guides.asking import LABELLED, labelled, lines_of, listing
 from folkways.knowledge.taxonomy import Subtopic
@@ -76,7 +76,7 @@ def judge(caller, sentences, seed):
 
 def paid_calls(ws, graph):
     """Each reply that the graph cost, with its round. An empty one left no trace in the graph."""
-    settings = UNSTATED | graph.recipe
+    settings = settings_of(graph)
     if "subtopics" not in settings:
         raise SystemExit(f"{graph.name} was not extracted in {ws.path}.")
     depths = {

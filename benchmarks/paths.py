@@ -99,8 +99,10 @@ def main() -> None:
     print(f"{len(assertions):,} assertions over {actions:,} actions")
     print(f"Both find the same {len(paths):,} paths, of {steps:.1f} steps on average")
     print(f"networkx {theirs:.2f} s, folkways {ours:.3f} s of CPU: {theirs / ours:.0f}x faster")
-    simple, length = count_paths(assertions)
-    print(f"With those inside longer ones: {simple:,} paths, of {length / simple:.1f} steps")
+    simple = count_paths(assertions)
+    print(
+        f"With those inside longer ones: {simple.paths:,} paths, of {simple.mean_length:.1f} steps"
+    )
 
 
 if __name__ == "__main__":

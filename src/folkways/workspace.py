@@ -258,12 +258,12 @@ class Workspace:
 
         `on_progress` is called after each reply. `caller` and `plan` describe the other keywords.
         """
-        from folkways.graph.extraction import Extractor, as_paid_for
+        from folkways.graph.extraction import Extractor
 
         caller = self.caller(model, base_url=base_url, limits=limits)
         plan = self.plan(
             culture,
-            caller.model.name,
+            caller,
             graph=graph,
             language=language,
             taxonomy=taxonomy,
@@ -281,7 +281,6 @@ class Workspace:
             replace=replace,
         )
         start = self.graphs.start_of(plan)
-        plan = plan if amount or start.recipe else as_paid_for(plan, caller)
         vectors = self._action_vectors(plan, base_url if embedder else None)
         extractor = Extractor(plan, start, caller, vectors, on_progress)
         extraction, growth = extractor.run(), extractor.growth
@@ -316,12 +315,11 @@ class Workspace:
     ) -> Usage:
         """The calls, tokens and cost that `extract` would still need. It calls no chat model."""
         from folkways.graph.estimate import estimate
-        from folkways.graph.extraction import as_paid_for
 
         caller = self.caller(model, base_url=base_url, limits=Limits(max_calls=0))
         plan = self.plan(
             culture,
-            caller.model.name,
+            caller,
             graph=graph,
             language=language,
             taxonomy=taxonomy,
@@ -339,14 +337,13 @@ class Workspace:
             replace=replace,
         )
         start = self.graphs.start_of(plan)
-        plan = plan if amount or start.recipe else as_paid_for(plan, caller)
         vectors = self._action_vectors(plan, base_url if embedder else None)
         return estimate(plan, start, caller, vectors)
 
     def plan(
         self,
         culture: Culture | str,
-        model: str,
+        model: "Caller | str",
         *,
         graph: str | None = None,
         language: str = "en",
@@ -366,13 +363,14 @@ class Workspace:
     ) -> "Plan":
         """Settle what an extraction will do, without doing it.
 
+        - `model`: its name, or a caller of it, whose cached replies may settle the amount.
         - `graph`: the graph's name. By default, one like `japan-en`.
         - `language`: a code, a name, or `native` for the culture's own.
         - `taxonomy`: `paper`, `extended` or a file. `topics` and `subtopics` pick from it.
         - `depth`: the rounds of expansion.
         - `amount`: `selective` asks for up to three steps or none, `fixed` always for some, and
           `paper` for as many assertions and steps as the model will give. By default, the graph's
-          own, or else `selective`.
+          own, under `replace` too, or else `selective`.
         - `assertions`: how many to ask for on each subtopic. By default 8, except under `paper`.
         - `expand`: how many to expand in each subtopic and round. By default, all.
         - `merge`: `guarded` or `paper`. `embedder` is the one for merging: a model, or `paper`.
@@ -380,7 +378,9 @@ class Workspace:
         - `replace`: start afresh. Without it, a graph that was made with other settings is refused.
         """
         from folkways.cultures.wording import default_name
-        from folkways.graph.plan import ASSERTIONS, Plan, Recipe, amount_of, paper_embedder
+        from folkways.graph.amounts import amount_named
+        from folkways.graph.plan import Plan, Recipe, paper_embedder
+        from folkways.graph.resuming import resumed_amount
         from folkways.knowledge.taxonomy import Taxonomy
 
         culture = culture if isinstance(culture, Culture) else self.cultures.require(culture)
@@ -388,31 +388,32 @@ class Workspace:
         language = self.cultures.language(culture) if native else require_language(language)
         if embedder == "paper":
             embedder = paper_embedder(language)
-        name = graph or default_name(culture, language)
-        if not (amount or replace) and name in self.graphs:
-            amount = amount_of(self.graphs.load(name))
-        if assertions is None and amount != "paper":
-            assertions = ASSERTIONS
-        recipe = Recipe(
-            model=model,
-            embedder=embedder or self.kb.embedder_name,
-            merge=merge,
-            temperature=temperature,
-            amount=amount or Recipe.amount,
-            assertions=assertions,
-            expand=expand,
-            max_tokens=max_tokens,
-            sample=sample,
-        )
-        return Plan(
-            name=name,
-            culture=culture,
-            culture_name=self.cultures.name_in(culture, language),
-            language=language,
-            recipe=recipe,
-            depths=dict.fromkeys(Taxonomy.load(taxonomy).select(topics, subtopics), depth),
-            replace=replace,
-        )
+        depths = dict.fromkeys(Taxonomy.load(taxonomy).select(topics, subtopics), depth)
+
+        def planned(amount: str) -> Plan:
+            recipe = Recipe(
+                model=model if isinstance(model, str) else model.model.name,
+                embedder=embedder or self.kb.embedder_name,
+                merge=merge,
+                temperature=temperature,
+                amount=amount,
+                assertions=amount_named(amount).assertions if assertions is None else assertions,
+                expand=expand,
+                max_tokens=max_tokens,
+                sample=sample,
+            )
+            return Plan(
+                name=graph or default_name(culture, language),
+                culture=culture,
+                culture_name=self.cultures.name_in(culture, language),
+                language=language,
+                recipe=recipe,
+                depths=depths,
+                replace=replace,
+            )
+
+        caller = None if isinstance(model, str) else model
+        return planned(amount or resumed_amount(planned, self.graphs, caller))
 
     def search(
         self,

@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import shutil
+from dataclasses import replace
 
 import pytest
 from loopback import Response, completion, prompt_of
 from one_of_everything import STORED
 from test_stored import opened
-from writer import assertions, expansion, kind_of, write
+from writer import assertions, expansion, field_of, kind_of, write
 
-from folkways import InputError, Limits
+from folkways import InputError, Limits, Workspace
 
 ENTER, SIT = "a guest enters the house", "the guest sits on a floor cushion"
 FIRST = assertions((ENTER, "xNext", SIT))
@@ -81,6 +83,54 @@ def test_an_empty_answer_ends_its_branch_and_is_no_reject(extract, server, reply
     assert extract(depth=4, merge="paper").usage.calls == 0
 
 
+@pytest.mark.parametrize("reply", ["{}", "[]", '{"between": "None.", "next": null}'])
+def test_under_fixed_a_loose_nothing_is_asked_for_again_and_rejected(extract, server, reply):
+    (reject,) = extract(FIRST, reply, amount="fixed", merge="paper").graph.rejects
+    assert (reject.reason, len(server.requests)) == ("unreadable reply", 3)
+
+
+@pytest.mark.parametrize(
+    "limits", [None, Limits(max_calls=2, concurrency=1)], ids=["fail", "pause"]
+)
+def test_an_export_of_a_half_done_round_keeps_its_empty_answers(ws, server, tmp_path, limits):
+    first = assertions((ENTER, "xNext", SIT), ("an aunt boils rice", "oNext", "a child lays bowls"))
+    settings = {"subtopics": ["dinner"], "depth": 1, "merge": "paper", "base_url": server.url}
+
+    def answer(body):
+        if kind_of(body) == "initial":
+            return first
+        return expansion() if ENTER in field_of(body, "Head") else ""
+
+    server.answer = answer
+    ws.extract("Japan", "openai:gpt-4o", limits=limits, **settings)
+    ws.graphs.export("japan-en", tmp_path / "japan-en.jsonl")
+    (tmp_path / "other").mkdir()
+    shutil.copy(ws.path / "folkways.toml", tmp_path / "other")
+    other = Workspace(tmp_path / "other")
+    other.graphs.import_(tmp_path / "japan-en.jsonl")
+    server.answer = lambda body: expansion()
+    run = other.extract("Japan", "openai:gpt-4o", **settings)
+    assert (run.usage.calls, "read" in run.graph.recipe) == (1, False)
+
+
+def test_replacing_a_graph_keeps_its_amount_unless_another_is_named(extract):
+    extract(amount="paper")
+    run = extract(replace=True)
+    assert (run.graph.recipe["amount"], run.usage.calls) == ("paper", 0)
+    assert extract(replace=True, amount="selective").graph.recipe["assertions"] == 8
+
+
+def test_replacing_a_graph_that_has_no_recipe_takes_the_default(ws, extract):
+    ws.graphs.save(replace(extract(amount="paper").graph, recipe={}))
+    assert extract(replace=True).graph.recipe["amount"] == "selective"
+
+
+def test_a_trial_of_fixed_does_not_change_the_default(ws, extract):
+    extract(amount="fixed", graph="trial")
+    assert extract(call=ws.estimate).calls
+    assert extract().graph.recipe["amount"] == "selective"
+
+
 def test_an_answer_to_something_else_is_not_an_empty_one(extract):
     (reject,) = extract(FIRST, {"steps": ["the host bows"]}).graph.rejects
     assert reject.reason == "unreadable reply"
@@ -130,6 +180,13 @@ def test_the_amount_is_estimated_kept_exported_and_checked(ws, extract, server, 
 def test_fixed_asks_exactly_as_release_3ba2826_did(extract, server, language, digest):
     asked = [[b["messages"], b["response_format"]] for b in ask(extract, server, language, "fixed")]
     assert hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:12] == digest
+
+
+def test_an_old_graph_is_replaced_as_fixed(ws, extract):
+    graph = extract(amount="fixed", depth=0).graph
+    del graph.recipe["amount"]
+    ws.graphs.save(graph)
+    assert extract(replace=True).graph.recipe["amount"] == "fixed"
 
 
 def test_a_graph_whose_recipe_names_no_amount_goes_on_as_fixed(ws, extract, server):

@@ -79,6 +79,17 @@ def test_a_name_is_text(ws, cli):
         ws.graphs.save(tea_graph(name=" "))
 
 
+def test_a_hidden_path_is_still_a_simple_path_but_a_hidden_assertion_is_on_none(ws):
+    ws.graphs.save(tea_graph())
+    before = ws.graphs.stats("tea")
+    ws.kb.hide(next(iter(ws.kb.documents(kind="path"))).id)
+    after = ws.graphs.stats("tea")
+    assert (after.paths, after.simple_paths) == (before.paths - 1, before.simple_paths)
+    for document in list(ws.kb.documents(kind="assertion")):
+        ws.kb.hide(document.id)
+    assert ws.graphs.stats("tea").simple_paths == 0
+
+
 def test_stats_stand_side_by_side(ws, cli):
     ws.graphs.save(tea_graph())
     ws.graphs.save(tea_graph(name="small", assertions=tea_graph().assertions[:1], rejects=[]))

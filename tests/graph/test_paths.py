@@ -62,18 +62,18 @@ def test_paths_are_those_of_networkx_and_a_pairwise_filter(assertions, maximal):
 def test_the_count_of_simple_paths_is_that_of_networkx(assertions):
     assertions = [one for one in assertions if one.subtopic not in one.also_in]
     paths = [path for name in ("tea", "rice") for path in reference(assertions, name, False)]
-    assert count_paths(assertions) == (len(paths), sum(len(path) - 1 for path in paths))
+    assert count_paths(assertions) == (len(paths), sum(len(path) - 1 for path in paths), False)
 
 
 def test_paths_too_many_to_list_are_counted_exactly(caplog):
     detours = [chain([f"a{n}", f"b{n}", f"a{n + 1}"], first="intermediate") for n in range(80)]
     ladder = sum(detours, chain([f"a{n}" for n in range(81)]))
-    assert (count_paths(ladder)[0], caplog.text) == (3 * (2**80 - 1), "")
+    assert (count_paths(ladder).paths, caplog.text) == (3 * (2**80 - 1), "")
 
 
 def test_the_count_of_a_tangle_stops_with_a_warning(caplog):
     tangle = [Assertion(a, "xNext", b, "tea") for a, b in permutations("abcdefghijklmnop", 2)]
-    assert count_paths(tangle, limit=500)[0] >= 500
+    assert count_paths(tangle, limit=500).paths >= 500
     assert "too low" in caplog.text
 
 

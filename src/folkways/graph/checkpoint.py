@@ -7,7 +7,8 @@ corrected or deleted there stays so.
 hash of its assertions. The next run reads them afresh, unless they were edited or judged since.
 
 Of any other round that is not complete, a run reads only the replies that left no trace in the
-graph. `read` lists those whose rows were deleted from an export, so that they stay deleted.
+graph. `read` lists those whose rows were deleted from an export, so that they stay deleted, and
+those that gave no step, so that another workspace does not pay for them again.
 """
 
 import hashlib

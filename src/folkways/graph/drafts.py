@@ -39,6 +39,10 @@ class Draft:
     rejects: list[tuple[str, str]] = field(default_factory=list)
     """Each a reason and the text that it applies to."""
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.initial or self.between or self.forward or self.rejects)
+
     def actions(self) -> list[str]:
         """Every action that it names, the forward steps last."""
         ends = [action for edge in self.initial for action in (edge.head, edge.tail)]
@@ -67,9 +71,11 @@ class Unusable(Exception):
 class DraftReader:
     """Servers may ignore a schema, so nothing in a reply is taken on trust."""
 
-    def __init__(self, language: str, example_actions: Iterable[str], capped: bool = True) -> None:
-        """An expansion that is `capped` should be short, so one that is cut off has run astray."""
-        self._language, self._capped = language, capped
+    def __init__(
+        self, language: str, example_actions: Iterable[str], *, least: int = 0, most: int | None = 3
+    ) -> None:
+        """`least` and `most` are the steps that either list of an expansion was asked to hold."""
+        self._language, self._least, self._most = language, least, most
         self._example = {action_key(action, language) for action in example_actions}
 
     def initial(self, reply: Reply) -> Draft:
@@ -91,12 +97,11 @@ class DraftReader:
         draft, parts = Draft(), read_json(reply.text)
         between, forward = _get(parts, "between"), _get(parts, "next")
         if reply.is_cut_off:
-            # A chain that was cut would have a gap, whereas forward steps stand alone.
-            ends_in_next = forward and type(forward) is list and forward is [*parts.values()][-1]
-            if self._capped or not ends_in_next:
+            if not self._survives_cut(parts):
                 raise UnreadableReply("the reply was cut off")
             draft.rejects.append(("cut off", _shown(forward.pop())))
-        if not (isinstance(between, list) or isinstance(forward, list) or _has_no_steps(parts)):
+        has_list = isinstance(between, list) or isinstance(forward, list)
+        if not (has_list or (self._least == 0 and _has_no_steps(parts))):
             raise UnreadableReply('the reply has no list under "between" or "next"')
         draft.between = self._links(between, draft)
         draft.forward = self._links(forward, draft)
@@ -104,9 +109,20 @@ class DraftReader:
             draft.tail_relation = _relation(_get(parts, "tail_relation"), NEXT_RELATIONS)
         return draft
 
+    def _survives_cut(self, parts: Any) -> bool:
+        """A chain that was cut would have a gap, whereas forward steps stand alone."""
+        if self._most is not None:  # it should have been short, so it has run astray
+            return False
+        forward = _get(parts, "next")
+        if not (isinstance(forward, list) and forward):
+            return False
+        *_, last_written = parts.values()
+        return last_written is forward
+
     def _links(self, items: Any, draft: Draft) -> list[Link]:
+        steps = items if isinstance(items, list) else filter(None, [items])
         links = []
-        for item in filterfalse(_is_nothing, items if isinstance(items, list) else [items]):
+        for item in steps if self._least else filterfalse(_is_nothing, steps):
             try:
                 action = self._action(item, "action")
                 links.append(Link(_relation(_get(item, "relation"), NEXT_RELATIONS), action))

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from folkways.graph.amounts import AMOUNTS
 from folkways.graph.builder import Task
 from folkways.graph.extraction import PAIRS_PER_CALL, Extractor
 from folkways.graph.model import Edge, Graph
@@ -18,9 +19,7 @@ TOKENS_PER_ASSERTION = 45
 TOKENS_PER_EXPANSION = 130
 PAIRS_PER_REPLY = 2
 TOKENS_PER_PAIR = 40
-# Guesses, for when it is asked for as many as it can give.
-UNCOUNTED_ASSERTIONS = 15
-UNCAPPED_STEPS = 1.5  # times as many
+UNCOUNTED_ASSERTIONS = 15  # a guess, for when it is asked for as many as it can give
 
 
 def estimate(plan: Plan, graph: Graph, caller: Caller, vectors: ActionVectors) -> Usage:
@@ -35,8 +34,9 @@ def estimate(plan: Plan, graph: Graph, caller: Caller, vectors: ActionVectors) -
     tasks = extractor.tasks_to_come()
     pending = [t for t in tasks if not caller.recall(extractor.request(t), extractor.reader(t))]
     initial = sum(task.edge is None for task in pending)
-    expansions = len(pending) - initial + _later_expansions(plan, tasks)
-    assertions, scale = _reply_sizes(plan)
+    assertions = plan.recipe.assertions or UNCOUNTED_ASSERTIONS
+    scale = AMOUNTS[plan.recipe.amount].scale
+    expansions = len(pending) - initial + _later_expansions(plan, tasks, assertions, scale)
     is_guarded = plan.recipe.merge == "guarded"
     pairs = round(PAIRS_PER_REPLY * scale * (initial + expansions)) if is_guarded else 0
 
@@ -60,15 +60,7 @@ def estimate(plan: Plan, graph: Graph, caller: Caller, vectors: ActionVectors) -
     return Usage(calls, caller.usage.cached, input_tokens, output_tokens, cost)
 
 
-def _reply_sizes(plan: Plan) -> tuple[int, float]:
-    """The assertions of an initial reply, and an expansion's length against a capped one's."""
-    recipe = plan.recipe
-    scale = UNCAPPED_STEPS if recipe.amount == "paper" else 1
-    return recipe.assertions or UNCOUNTED_ASSERTIONS, scale
-
-
-def _later_expansions(plan: Plan, tasks: list[Task]) -> int:
-    assertions, scale = _reply_sizes(plan)
+def _later_expansions(plan: Plan, tasks: list[Task], assertions: int, scale: float) -> int:
     limit = math.inf if plan.recipe.expand is None else plan.recipe.expand
     total = 0.0
     for (subtopic, round_), count in Counter((task.subtopic, task.round) for task in tasks).items():

@@ -6,7 +6,7 @@ one gets from the call layer's cache whatever was asked before.
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from folkways.errors import ModelError, Paused
 from folkways.graph.builder import GraphBuilder, Task, TaskResult
@@ -59,32 +59,6 @@ class Extraction:
     """Calls that gave no reply. Repeating the run makes them again."""
     paused: str | None
     """Why the run stopped early and how to go on; None if it ran to its end."""
-
-
-def as_paid_for(plan: Plan, caller: Caller) -> Plan:
-    """The plan, or its like with fixed steps if the cache holds more of that one's first round.
-
-    A run that was killed left no recipe, so only its replies tell what it had asked for.
-    """
-    fixed = replace(plan, recipe=replace(plan.recipe, amount="fixed"))
-    if _cached_expansions(fixed, caller) <= _cached_expansions(plan, caller):
-        return plan
-    log.info(
-        "Going on with --amount fixed, whose replies are cached. To ask afresh, add --amount %s.",
-        plan.recipe.amount,
-    )
-    return fixed
-
-
-def _cached_expansions(plan: Plan, caller: Caller) -> int:
-    prompts = Prompts(plan)
-    reader = prompts.reader()
-    return sum(
-        caller.recall(prompts.expansion(subtopic, edge), reader.expansion) is not None
-        for subtopic in plan.depths
-        if (first := caller.recall(prompts.initial(subtopic), reader.initial)) and first.value
-        for edge in first.value.initial
-    )
 
 
 class Extractor:
@@ -163,9 +137,12 @@ class Extractor:
         self._builder.add_round(results)
         for result in results:
             growth.replies |= self._caller.keys(self.request(result.task))
+        growth.empty |= {
+            one.reply: (one.task.subtopic, round_) for one in results if one.draft.is_empty
+        }
         if self._paused:
             unanswered = {r.reply for r in growth.rejects if r.reason in UNANSWERED}
-            growth.drafts = {result.reply for result in results} - unanswered
+            growth.drafts = {result.reply for result in results} - unanswered - set(growth.empty)
             return
         growth.merges = list(self._merger.merges)
         failed = {reject.subtopic for reject in growth.rejects if reject.reason in UNANSWERED}

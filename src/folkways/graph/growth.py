@@ -25,6 +25,8 @@ class Growth:
     """The keys of all that it asked for."""
     drafts: set[str] = field(default_factory=set)
     """The keys of the replies in the round that was paused."""
+    empty: dict[str, tuple[Subtopic, int]] = field(default_factory=dict)
+    """The subtopic and round of each reply that gave nothing, and so leaves no trace."""
 
     def __post_init__(self) -> None:
         self._rounds_at_start = dict(self.rounds)
@@ -53,11 +55,12 @@ class Growth:
             rejects=[*rejects, *(r for r in self.rejects if r.reply not in read)],
         )
         entries = self._entries(graph)
-        recipe = asdict(self.plan.recipe) | {"subtopics": entries}
-        grown.recipe = with_read(recipe, checkpoint.listed_as_read)
-        drafts = checkpoint.drafts | digests(grown, self.drafts - read)
-        if drafts and any(entry.get("rounds", 0) <= entry["depth"] for entry in entries):
-            grown.recipe["draft"] = drafts
+        grown.recipe = asdict(self.plan.recipe) | {"subtopics": entries}
+        if any(entry.get("rounds", 0) <= entry["depth"] for entry in entries):
+            empty = {key for key, (one, round_) in self.empty.items() if round_ >= self.rounds[one]}
+            grown.recipe = with_read(grown.recipe, checkpoint.listed_as_read | empty)
+            if drafts := checkpoint.drafts | digests(grown, self.drafts - read):
+                grown.recipe["draft"] = drafts
         return grown
 
     def _entries(self, graph: Graph) -> list[dict[str, Any]]:

@@ -12,6 +12,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 from folkways.errors import InputError
 from folkways.graph.model import RELATIONS, Assertion
@@ -45,6 +46,18 @@ class GraphPath:
         return tuple(assertion.relation for assertion in self.assertions)
 
 
+class PathCount(NamedTuple):
+    paths: int
+    length: int
+    """Their assertions, in all."""
+    capped: bool
+    """Whether a limit cut the count short."""
+
+    @property
+    def mean_length(self) -> float:
+        return self.length / (self.paths or 1)
+
+
 def find_paths(
     assertions: Iterable[Assertion],
     *,
@@ -74,18 +87,22 @@ def find_paths(
     return paths
 
 
-def count_paths(assertions: Iterable[Assertion], *, limit: int = MAX_PATHS) -> tuple[int, int]:
+def count_paths(assertions: Iterable[Assertion], *, limit: int = MAX_PATHS) -> PathCount:
     """How many paths there are, maximal or not, and how many assertions they have in all.
 
     Only within cycles must paths be walked, and `limit` caps those of each subtopic.
     """
     tallies = {name: _tally(group, limit) for name, group in by_subtopic(assertions).items()}
-    if capped := [name for name, (_, _, is_capped) in tallies.items() if is_capped]:
+    if capped := [name for name, tally in tallies.items() if tally.capped]:
         log.warning(
             f"The count of simple paths is too low: subtopic {_some(capped)} has over {limit:,} "
             "paths within cycles. Raise that cap with --limit."
         )
-    return sum(one[0] for one in tallies.values()), sum(one[1] for one in tallies.values())
+    return PathCount(
+        paths=sum(tally.paths for tally in tallies.values()),
+        length=sum(tally.length for tally in tallies.values()),
+        capped=bool(capped),
+    )
 
 
 def sample_paths(assertions: Iterable[Assertion], *, each: int) -> Iterator[GraphPath]:
@@ -109,8 +126,8 @@ def _some(names: Sequence[str]) -> str:
     return repr(names[0]) + (f" and {len(names) - 1} more" if names[1:] else "")
 
 
-def _tally(assertions: Sequence[Assertion], limit: int) -> tuple[int, int, bool]:
-    """One subtopic's paths, their total length, and whether `limit` cut the count short.
+def _tally(assertions: Sequence[Assertion], limit: int) -> PathCount:
+    """Count one subtopic's paths.
 
     A path that leaves a strong component never returns. So all the paths that enter one at the
     same action go on alike, and only their number and length need be carried along.
@@ -139,7 +156,7 @@ def _tally(assertions: Sequence[Assertion], limit: int) -> tuple[int, int, bool]
                 for tail in graph[end].keys() - members:
                     entering[tail] += number
                     length_so_far[tail] += total + number
-    return paths, length, not left
+    return PathCount(paths, length, capped=not left)
 
 
 def _cover(routes: Sequence[Route], count: int) -> list[Route]:

@@ -1,19 +1,17 @@
 """What an extraction is to do, settled before any call is made."""
 
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from folkways.cultures import Culture
 from folkways.errors import InputError, require_at_least, unknown_name
+from folkways.graph.amounts import UNSTATED_AMOUNT, amount_named
 from folkways.graph.checkpoint import GraphCheckpoint
 from folkways.graph.model import Graph
 from folkways.graph.storage import check_name
 from folkways.knowledge.taxonomy import Subtopic
 
 MERGE_RULES = ("guarded", "paper")
-AMOUNTS = ("selective", "fixed", "paper")
-ASSERTIONS = 8
-UNSTATED = {"amount": "fixed"}
-"""What a stored recipe means by leaving a setting out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +22,9 @@ class Recipe:
     embedder: str
     merge: str = "guarded"
     temperature: float = 1.0
-    amount: str = "selective"
+    amount: str
     """How many steps an expansion asks for: a few or none, always a few, or all that there are."""
-    assertions: int | None = ASSERTIONS
+    assertions: int | None
     """How many to ask for in each subtopic's initial generation. None names no number."""
     expand: int | None = None
     """How many to expand in each subtopic and round. None expands all, as the paper does."""
@@ -37,8 +35,7 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.merge not in MERGE_RULES:
             raise unknown_name("merge rule", self.merge, MERGE_RULES)
-        if self.amount not in AMOUNTS:
-            raise unknown_name("amount", self.amount, AMOUNTS)
+        amount_named(self.amount)
         require_at_least(0, temperature=self.temperature, expand=self.expand, sample=self.sample)
         require_at_least(1, assertions=self.assertions, max_tokens=self.max_tokens)
 
@@ -79,7 +76,7 @@ class Plan:
                 f"The graph {graph.name!r} was imported without its recipe, so extraction cannot "
                 f"add to it. Name {ways}"
             )
-        stored = UNSTATED | graph.recipe
+        stored = settings_of(graph)
         changed = [
             _as_flag(name, stored[name])
             for name, value in asdict(self.recipe).items()
@@ -92,10 +89,9 @@ class Plan:
             )
 
 
-def amount_of(graph: Graph) -> str | None:
-    """The amount that a graph was made with, unless its recipe names none that exists."""
-    amount = (UNSTATED | graph.recipe)["amount"]
-    return amount if amount in AMOUNTS else None
+def settings_of(graph: Graph) -> dict[str, Any]:
+    """A graph's recipe, with what it means by leaving a setting out."""
+    return {"amount": UNSTATED_AMOUNT} | graph.recipe
 
 
 def _as_flag(setting: str, value: object) -> str:

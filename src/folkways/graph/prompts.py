@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from folkways.cultures.languages import language_name
+from folkways.graph.amounts import AMOUNTS
 from folkways.graph.drafts import DraftReader
 from folkways.graph.model import NEXT_RELATIONS, RELATIONS, Edge
 from folkways.graph.plan import Plan
 from folkways.knowledge.taxonomy import Subtopic
 from folkways.models.chat import Request
 from folkways.resources import fill, toml_resource
-
-STEPS = {"selective": (0, 3), "fixed": (1, 3), "paper": (0, None)}
-"""For each amount, the least and the most that either list of an expansion may hold."""
 
 Schema = dict[str, Any]
 
@@ -44,7 +42,7 @@ class Prompts:
     """In the graph's language where a prompt file exists for it, and else in English."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self._plan, self._amount = plan, AMOUNTS[plan.recipe.amount]
         self._language = language_name(plan.language)
         translated = toml_resource(f"prompts/extraction/{plan.language}.toml")
         self._texts = toml_resource("prompts/extraction/en.toml") | translated
@@ -53,12 +51,12 @@ class Prompts:
 
     def reader(self) -> DraftReader:
         """What reads the replies to these prompts."""
-        example, plan = self._example, self._plan
+        example, amount = self._example, self._amount
         actions = [
             *(assertion[end] for assertion in example["assertions"] for end in ("head", "tail")),
             *(step["action"] for step in example["between"] + example["next"]),
         ]
-        return DraftReader(plan.language, actions, capped=plan.recipe.amount != "paper")
+        return DraftReader(self._plan.language, actions, least=amount.least, most=amount.most)
 
     def initial(self, subtopic: Subtopic) -> Request:
         count, shown = self._plan.recipe.assertions, self._example["assertions"]
@@ -70,11 +68,12 @@ class Prompts:
         )
 
     def expansion(self, subtopic: Subtopic, edge: Edge) -> Request:
-        amount, shown = self._plan.recipe.amount, self._example["assertions"][0]
-        steps, wording = _array(STEP, *STEPS[amount]), self._texts[f"{amount}_steps"]
+        amount, shown = self._amount, self._example["assertions"][0]
+        steps = _array(STEP, amount.least, amount.most)
+        wording = self._texts[f"{self._plan.recipe.amount}_steps"]
         schema = _object(between=steps, tail_relation=NEXT, next=steps)
-        # The example obeys only `fixed`. Beside other wordings it would teach the wrong amount.
-        shown_wording = wording if amount == "fixed" else ""
+        # The example has steps to give. Beside a wording that allows none, it would mislead.
+        shown_wording = wording if amount.least else ""
         return self._request(
             self._shown("expansion", head=shown["head"], tail=shown["tail"], steps=shown_wording),
             {part: self._example[part] for part in schema["required"]},

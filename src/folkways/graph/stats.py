@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from folkways.graph.model import RELATIONS, Graph
-from folkways.graph.paths import GraphPath, by_subtopic
+from folkways.graph.paths import GraphPath, PathCount, by_subtopic
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,8 @@ class Stats:
     verdicts: dict[str, int]
 
 
-def graph_stats(graph: Graph, found: Iterable[GraphPath], simple: tuple[int, int]) -> Stats:
+def graph_stats(graph: Graph, found: Iterable[GraphPath], simple: PathCount) -> Stats:
     """Count what a graph holds, given its maximal paths and what `count_paths` says of it."""
-    simple_paths, their_length = simple
     assertions = graph.assertions
     paths = {path.actions for path in found}
     return Stats(
@@ -46,8 +45,8 @@ def graph_stats(graph: Graph, found: Iterable[GraphPath], simple: tuple[int, int
         paths=len(paths),
         assertions=len(assertions),
         mean_path_length=fmean(len(actions) - 1 for actions in paths) if paths else 0.0,
-        simple_paths=simple_paths,
-        mean_simple_path_length=their_length / (simple_paths or 1),
+        simple_paths=simple.paths,
+        mean_simple_path_length=simple.mean_length,
         subtopics=len(by_subtopic(assertions)),
         relations=dict.fromkeys(RELATIONS, 0) | _tally(a.relation for a in assertions),
         steps=_tally(a.step for a in assertions),
