@@ -1,7 +1,7 @@
 """How well each retriever finds BLEnD's answers in the reference knowledge base.
 
 Questions are in English, and no culture is passed in. The regions are split in alphabetical order:
-the retriever's settings were chosen on every other one, and the rest are held out.
+the retriever's settings were chosen on every other one, whose questions the rest share.
 """
 
 import argparse
@@ -23,7 +23,7 @@ REFERENCE = [
 ]
 HALVES = {
     "tuning": ["Algeria", "Azerbaijan", "Ethiopia", "Iran", "Northern_Nigeria", "US"],
-    "held-out": ["Assam", "China", "Indonesia", "North_Korea", "UK", "West_Java"],
+    "other": ["Assam", "China", "Indonesia", "North_Korea", "UK", "West_Java"],
 }
 # Subjects on which the reference knowledge base has nothing to say.
 OFF_TOPIC = [
@@ -113,7 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of datasets")
     parser.add_argument("--workspace", type=Path, help="keeps the embedded documents for next time")
-    parser.add_argument("--half", choices=HALVES, default="held-out")
+    parser.add_argument("--half", choices=HALVES, default="other")
     parser.add_argument("--retriever", nargs="*", default=["default", "rerank"])
     parser.add_argument("--every", type=int, default=1, metavar="N", help="every Nth question")
     arguments = parser.parse_args()
