@@ -18,7 +18,7 @@ TOGETHER = 24
 
 def replies(model, tokenizer, prompts, max_tokens):
     """Each prompt's reply, and whether it came to its end. Their shared opening is read once."""
-    shared = commonprefix(prompts)[:-1]
+    shared = commonprefix(prompts)[:-1]  # noqa: RUF071 (these are tokens, and no paths)
     cache = model(torch.tensor([shared]), use_cache=True).past_key_values
     for start in range(0, len(prompts), TOGETHER):
         rests = [prompt[len(shared) :] for prompt in prompts[start : start + TOGETHER]]
