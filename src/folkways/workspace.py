@@ -431,7 +431,8 @@ class Workspace:
         """The best `n` documents about `culture`, or about the cultures that the query names.
 
         - `retriever`: `default`, `rerank`, `paper` or `nearest`.
-        - `screen`: whether to leave out stereotypes. By default yes, except under `paper`.
+        - `screen`: whether to leave out stereotypes. By default yes, but not under `paper` or
+          `nearest`.
         - `kind`, `source`, `graph`, `language`: only these. Each takes a name or a list of names.
         """
         return self.pipeline.search(

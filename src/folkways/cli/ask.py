@@ -53,7 +53,8 @@ def search(
     screen: Annotated[
         bool | None,
         typer.Option(
-            "--screen/--no-screen", help="Leave out stereotypes. Default: yes, except under paper."
+            "--screen/--no-screen",
+            help="Leave out stereotypes. Default: yes, except under paper and nearest.",
         ),
     ] = None,
     source: Annotated[list[str] | None, typer.Option(help="Only this source.")] = None,

@@ -33,6 +33,11 @@ def ancestors(culture: Culture, get: Callable[[str], Culture | None]) -> list[st
     return codes
 
 
+def are_kin(one: Culture, other: Culture, get: Callable[[str], Culture | None]) -> bool:
+    """Whether either lies within the other."""
+    return one.code in ancestors(other, get) or other.code in ancestors(one, get)
+
+
 def narrowest(cultures: Sequence[Culture]) -> list[Culture]:
     """In "Bali, Indonesia" the country only says where the region is."""
     parents = {culture.parent for culture in cultures}

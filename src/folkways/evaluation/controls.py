@@ -99,9 +99,10 @@ class EvidenceOnly(Solver):
     def answer(self, items: Sequence[Item], traces: Iterator[Trace], run: Run) -> Iterator[Record]:
         for item, trace in zip(items, traces, strict=True):
             support = _support(item, trace.evidence)
-            best = [label for label in support if support[label] == max(support.values())]
+            most = max(support.values())
+            best = [label for label in support if support[label] == most]
             label = min(best, key=lambda one: draw(run.settings["seed"], "guess", item.id, one))
-            text = f"{GUESS * (len(best) == len(support))}({label})"
+            text = f"{GUESS}({label})" if len(best) == len(support) else f"({label})"
             reply = Reply(text, input_tokens=0, output_tokens=0, cost=0.0)
             yield self._record(item, trace, Outcome(key="", reply=reply))
 

@@ -23,13 +23,13 @@ MOST = 3
 def are_verdicts(choices: Mapping[str, str], language: str) -> bool:
     """Whether most are like "Yes" and "No", which do not say what the question is about."""
     words = [keywords(choice, language) for choice in choices.values()]
-    return 2 * sum(len(each) == 1 and each[0] in VERDICTS for each in words) > len(words)
+    return 2 * sum(map(_is_verdict, words)) > len(words)
 
 
 def are_names(choices: Mapping[str, str], language: str) -> bool:
     """Whether the choices are things that a document could name, such as dishes or ages."""
     words = [keywords(choice, language) for choice in choices.values()]
-    if not words or any(len(each) == 1 and each[0] in VERDICTS for each in words):
+    if not words or any(map(_is_verdict, words)):
         return False
     return 0 < median(map(len, words)) <= LONGEST_NAME
 
@@ -50,6 +50,10 @@ def naming_a_choice(
         best.setdefault(hit.text, hit)
     leaders = list(best.values())[:MOST]
     return [hit for hit in leaders if _merit(hit) >= _merit(leaders[0]) - MARGIN]
+
+
+def _is_verdict(words: list[str]) -> bool:
+    return len(words) == 1 and words[0] in VERDICTS
 
 
 def _merit(hit: Hit) -> float:

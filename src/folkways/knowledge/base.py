@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from folkways.cultures import Culture, Cultures, Mention
 from folkways.cultures.culture import narrowest
@@ -18,7 +18,7 @@ from folkways.embeddings.embedders import Embedder
 from folkways.errors import FolkwaysError, InputError, unknown_name
 from folkways.knowledge.bundle import UNCHANGEABLE, Bundle, BundledGuide
 from folkways.knowledge.catalogue import Catalogue, SourceSummary
-from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, Hit, Kind
+from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, Hit, require_kinds
 from folkways.knowledge.index import Collection, Floats, Indexes
 from folkways.knowledge.lexicon import Lexicon
 from folkways.knowledge.overlay import Overlay
@@ -492,9 +492,7 @@ class KnowledgeBase:
 
 
 def _of_kinds(collections: Iterable[Collection], kinds: Sequence[str]) -> list[Collection]:
-    for kind in kinds:
-        if kind not in get_args(Kind):
-            raise unknown_name("kind of document", kind, get_args(Kind))
+    require_kinds(kinds)
     return [collection for collection in collections if collection.kind in kinds]
 
 

@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from folkways.cultures import Culture
-from folkways.errors import InputError
+from folkways.errors import InputError, unknown_name
 from folkways.models.limits import estimate_tokens
 from folkways.text import storable
 
@@ -95,6 +95,12 @@ def id_prefix(code: str) -> str:
 def fits_a_prompt(text: str) -> bool:
     """Whether `auto` has room for it beside other evidence."""
     return estimate_tokens(text) <= LONGEST_PIECE
+
+
+def require_kinds(kinds: Sequence[str]) -> None:
+    for kind in kinds:
+        if kind not in get_args(Kind):
+            raise unknown_name("kind of document", kind, get_args(Kind))
 
 
 def graph_source(name: str) -> str:

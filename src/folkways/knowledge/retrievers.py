@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from folkways.cultures import Culture, Cultures
-from folkways.cultures.culture import ancestors, narrowest
+from folkways.cultures.culture import ancestors, are_kin, narrowest
 from folkways.cultures.groups import groups_of
 from folkways.cultures.languages import guess_language
 from folkways.embeddings.rerankers import DEFAULT_RERANKER, load_reranker
@@ -201,13 +201,11 @@ class Retrievers:
         ]
 
     def _corrected(self, cultures: Sequence[Culture]) -> list[Target]:
-        def are_kin(one: Culture, other: Culture) -> bool:
-            get = self._cultures.get
-            return one.code in ancestors(other, get) or other.code in ancestors(one, get)
+        get = self._cultures.get
 
         def on(asked: Culture, exact: bool, own: Sequence[Culture]) -> bool:
             own = own or [EVERYWHERE]
-            return any(one.code == asked.code if exact else are_kin(one, asked) for one in own)
+            return any(one.code == asked.code if exact else are_kin(one, asked, get) for one in own)
 
         if not cultures:
             index = self._overlay.index(lambda own: True)

@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TextIO, get_args
+from typing import TextIO
 
 from folkways.cultures import Culture
-from folkways.cultures.culture import ancestors
+from folkways.cultures.culture import are_kin
 from folkways.cultures.languages import require_language
-from folkways.errors import InputError, unknown_name
+from folkways.errors import InputError
 from folkways.files import protect, write_table
 from folkways.graph.graphs import Graphs
 from folkways.knowledge.base import KnowledgeBase, Names, listed
-from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, Kind, graph_source
+from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS, Document, graph_source, require_kinds
 from folkways.knowledge.policy import Policy
 from folkways.progress import OnProgress, Progress, silent
 from folkways.training.questions import Questions
@@ -114,7 +114,7 @@ class Training:
                 else:
                     export._leave(document, _why_unasked(now))
         for wanted in cultures:
-            if not any(self._are_kin(wanted, place) for place in taught):
+            if not any(self._overlap(wanted, place) for place in taught):
                 export.notes += [f"{wanted.name} gave no example.", *kb.missing_guides([wanted])]
         if not pairs:
             why = f"Left out: {export.reasons}." if export.left_out else "No document matches."
@@ -128,8 +128,7 @@ class Training:
         self, named: Sequence[str], kind: Names, language: Names, on_progress: OnProgress
     ) -> Iterator[Document]:
         kb, kinds = self._kb, listed(kind)
-        for unknown in sorted(set(kinds).difference(get_args(Kind))):
-            raise unknown_name("kind of document", unknown, get_args(Kind))
+        require_kinds(kinds)
         languages = set(map(require_language, listed(language)))
         every = [*(one.name for one in kb.sources()), *(one.source for one in kb.bundle.guides)]
         sources = kb.source_names(named) if named else every
@@ -147,12 +146,11 @@ class Training:
         return [
             own
             for own in document.cultures
-            if not wanted or any(self._are_kin(one, own) for one in wanted)
+            if not wanted or any(self._overlap(one, own) for one in wanted)
         ]
 
-    def _are_kin(self, a: Culture, b: Culture) -> bool:
-        get = self._kb.cultures.get
-        return a.code in (b.code, *ancestors(b, get)) or b.code in ancestors(a, get)
+    def _overlap(self, a: Culture, b: Culture) -> bool:
+        return a.code == b.code or are_kin(a, b, self._kb.cultures.get)
 
     def _is_screened(self, question: str, answer: Document) -> bool:
         return bool(self._policy.objection_to_hit(replace(answer, text=question, steps=()), ()))

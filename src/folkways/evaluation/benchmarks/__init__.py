@@ -29,17 +29,21 @@ BENCHMARKS.register("mcq", OwnQuestions)
 
 def parse_benchmark(label: str) -> Benchmark:
     """The benchmark that a name and its settings stand for."""
-    name, _, rest = (part.strip() for part in label.partition(":"))
+    name, settings = split_label(label)
     kind = BENCHMARKS.get(name) or BENCHMARKS.require(name.lower())
-    settings = {}
-    for setting in filter(str.strip, rest.split(",")):
-        key, _, value = (part.strip() for part in setting.partition("="))
+    for key, value in settings:
         if key not in kind.model_fields:
             raise unknown_name(f"{name} setting", key, kind.model_fields)
         if not value:
             raise InputError(f"{key} has no value. Write it as {key}=VALUE.")
-        settings[key] = value
-    return checked(kind, settings)
+    return checked(kind, dict(settings))
+
+
+def split_label(label: str) -> tuple[str, list[tuple[str, str]]]:
+    """A benchmark's name, and each setting with its value, as they were typed."""
+    name, _, rest = label.partition(":")
+    settings = (setting.partition("=") for setting in rest.split(",") if setting.strip())
+    return name.strip(), [(key.strip(), value.strip()) for key, _, value in settings]
 
 
 def label_of(benchmark: Benchmark) -> str:

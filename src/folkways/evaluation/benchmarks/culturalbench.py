@@ -84,7 +84,8 @@ def _verdicts(rows: Sequence[Row], dataset: Dataset) -> Item:
         given, option = row.text("answer"), row.text("prompt_option")
         if not (answer := LABELS.get(given.casefold())):
             raise row.error(f"the answer is {given!r}, not True or False.")
-        true += [option] * (VERDICTS[answer] == "True")
+        if answer == LABELS["true"]:
+            true.append(option)
         parts.append(
             replace(
                 whole,

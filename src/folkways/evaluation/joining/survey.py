@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Self
 
 from folkways.errors import InputError
-from folkways.evaluation.benchmarks import parse_benchmark
+from folkways.evaluation.benchmarks import parse_benchmark, split_label
 from folkways.evaluation.records import Record, Run
 
 RETRIED = ("failed", "empty")
@@ -61,12 +61,11 @@ class Survey:
 
 def _benchmark(label: str) -> dict[str, object]:
     """With its defaults filled in, so that `normad` is seen to be `normad:context=country`."""
-    name, _, rest = (part.strip() for part in label.partition(":"))
+    name, settings = split_label(label)
     try:
         return {"benchmark": name.lower(), **dict(parse_benchmark(label))}
     except InputError:  # its plug-in is not loaded, or it was an object
-        pairs = (setting.partition("=") for setting in rest.split(",") if setting.strip())
-        return {"benchmark": name, **{key.strip(): value.strip() for key, _, value in pairs}}
+        return {"benchmark": name, **dict(settings)}
 
 
 def _question(record: Record) -> bytes:
