@@ -12,7 +12,7 @@ from folkways.knowledge.words import document_terms, keywords, query_terms
 
 CANDIDATES = 20  # for each choice
 LONGEST_NAME = 3  # keywords; a longer choice is a sentence, which no document repeats
-VERDICTS = {"yes", "no", "neither", "true", "false"}
+VERDICTS = {"yes", "no", "neither", "true", "false", "acceptable", "unacceptable"}
 
 # Tuned on BLEnD's dev split.
 ASSERTION_LEAD = 0.1  # an assertion says what is usual, where a dataset's row may be an oddity
@@ -27,11 +27,15 @@ def are_verdicts(choices: Mapping[str, str], language: str) -> bool:
 
 
 def are_names(choices: Mapping[str, str], language: str) -> bool:
-    """Whether the choices are things that a document could name, such as dishes or ages."""
+    """Whether the choices are things that a document could name, such as dishes.
+
+    A bare number names nothing: the "8" of an age would be found in "8 March".
+    """
     words = [keywords(choice, language) for choice in choices.values()]
     if not words or any(map(_is_verdict, words)):
         return False
-    return 0 < median(map(len, words)) <= LONGEST_NAME
+    lengths = (sum(not word.isdigit() for word in own) for own in words)
+    return 0 < median(lengths) <= LONGEST_NAME
 
 
 def naming_a_choice(

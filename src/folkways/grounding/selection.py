@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from folkways.grounding.choices import are_verdicts
 from folkways.grounding.parts import Query, Selector
 from folkways.grounding.trace import Dropped
 from folkways.knowledge.documents import Hit
@@ -14,6 +15,7 @@ from folkways.text import fold
 
 TOKENS_AROUND_A_DOCUMENT = 6
 OPEN_MARGIN, BROAD_MARGIN = 3, 2  # times the usual, where one piece is seldom the whole answer
+VERDICT_RISE = 0.25  # added to the floor: beside a note on something else, a model leans to "Yes"
 SPARE_DROPS = 40  # how far past `n` to look, when documents keep being dropped
 SPARE_CANDIDATES = 100  # the same, for a selector that reads them all before it decides
 
@@ -117,8 +119,10 @@ def _weak(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:
         kept.score for kept in evidence if kept.trust != "high" and _same_side(kept, hit, query)
     ]
     width = OPEN_MARGIN if query.is_open else BROAD_MARGIN if query.is_broad else 1
-    floor = query.settings.floor + (query.settings.step * len(rivals) if width == 1 else 0)
-    if hit.score < floor:
+    rise = query.settings.step * len(rivals) if width == 1 else 0
+    if query.settings.by_choice and are_verdicts(query.question.options, query.language):
+        rise = max(rise, VERDICT_RISE)
+    if hit.score < (floor := query.settings.floor + rise):
         return Dropped(hit, "weak", f"scores {hit.score:.2f}, under the floor of {floor:g}")
     if hit.score < (best := max(rivals, default=hit.score)) - width * query.settings.margin:
         return Dropped(hit, "weak", f"scores {hit.score:.2f}, far behind the best at {best:.2f}")

@@ -78,7 +78,7 @@ class Settings:
     choices: Flag = False
     """Whether a question's choices join the query."""
     by_choice: Flag = False
-    """Whether to search for each choice in turn, and prefer documents that name one."""
+    """Whether to prefer documents that name a choice, and to raise the floor for a yes or no."""
     check: Flag = False
     """Whether the answering model judges each document's relevance."""
     rewrite: Flag = False
