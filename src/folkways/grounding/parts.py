@@ -65,6 +65,11 @@ class Query:
         """Whether it has many right answers, as "What is a popular snack?" has."""
         return not self.question.options and asks_for("usual", next(iter(self.subject)))
 
+    @cached_property
+    def is_yes_or_no(self) -> bool:
+        """Whether its options are like "Yes" and "No"."""
+        return are_verdicts(self.question.options, self.language)
+
     @property
     def languages(self) -> tuple[str, ...]:
         """Those that the settings ask the evidence to be in, if they do."""
@@ -94,7 +99,7 @@ class Query:
         texts = self.subject if settings.as_in_paper else without_verdict(self.subject)
         if not (settings.choices and options):
             return texts
-        if are_verdicts(options, self.language) and not settings.as_in_paper:
+        if self.is_yes_or_no and not settings.as_in_paper:
             return texts
         asked, *rest = texts.items()
         return dict([(clipped(replace(self.question, text=asked[0]).with_options), 1), *rest])

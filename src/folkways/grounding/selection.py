@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from folkways.grounding.choices import are_verdicts
 from folkways.grounding.parts import Query, Selector
 from folkways.grounding.trace import Dropped
 from folkways.knowledge.documents import Hit
@@ -120,7 +119,7 @@ def _weak(hit: Hit, evidence: Sequence[Hit], query: Query) -> Dropped | None:
     ]
     width = OPEN_MARGIN if query.is_open else BROAD_MARGIN if query.is_broad else 1
     rise = query.settings.step * len(rivals) if width == 1 else 0
-    if query.settings.by_choice and are_verdicts(query.question.options, query.language):
+    if query.settings.by_choice and query.is_yes_or_no:
         rise = max(rise, VERDICT_RISE)
     if hit.score < (floor := query.settings.floor + rise):
         return Dropped(hit, "weak", f"scores {hit.score:.2f}, under the floor of {floor:g}")
