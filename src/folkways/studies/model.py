@@ -16,6 +16,7 @@ class Status(StrEnum):
     UNFINISHED = "unfinished"
     FAILED_GOLD = "failed gold"
     FINISHED = "finished"
+    REVOKED = "revoked"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +135,8 @@ def progress_of(
     ]
     if rater.eligible is None:
         status = Status.NOT_STARTED
+    elif rater.revoked:
+        status = Status.REVOKED
     elif not rater.eligible:
         status = Status.INELIGIBLE
     elif marks.count(False) > protocol.gold_items - protocol.gold_to_pass:
