@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from typing import Literal
 
 import regex
@@ -29,6 +30,12 @@ def without_accents(text: str) -> str:
     Indic vowel signs are letters, and stay.
     """
     return normalised("NFC", _ACCENTS.sub("", normalised("NFKD", text)))
+
+
+def direction_of(text: str) -> Literal["rtl", "ltr"]:
+    """The way that most of the letters run. A browser goes by the first, which may be a name."""
+    letters = Counter(map(unicodedata.bidirectional, text))
+    return "rtl" if letters["R"] + letters["AL"] > letters["L"] else "ltr"
 
 
 def storable(text: str) -> str:
