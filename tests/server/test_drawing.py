@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sample_graphs import ENTERS, GIFT, SHOES, SIPS, TEA, WRAPS, tea_graph
 
 from folkways.graph.model import RELATIONS, Assertion
-from folkways.server.drawing import draw
-from folkways.server.layout import arrange, in_time
+from folkways.server.pages.drawing import draw
+from folkways.server.pages.layout import arrange, in_time
 
 ACTIONS = st.integers(0, 14).map(lambda number: f"{number:02} " + "word " * number)
 TANGLES = st.lists(st.builds(Assertion, ACTIONS, st.sampled_from(RELATIONS), ACTIONS, st.just("s")))

@@ -18,6 +18,7 @@ from folkways.cli.shared import (
 
 
 def serve(
+    context: typer.Context,
     models: Annotated[
         list[str] | None,
         typer.Option(
@@ -64,9 +65,8 @@ def serve(
         max_body=round(max_body * MEGABYTE),
         max_requests=max_requests,
     )
-    service = Service(
-        open_workspace(workspace, timeout), models or (), base_url=base_url, strategy=strategy
-    )
+    ws, plugins = open_workspace(workspace, timeout), context.find_root().params["plugins"] or ()
+    service = Service(ws, models or (), base_url=base_url, strategy=strategy, plugins=plugins)
     with listen(host, port) as listener:
         refuse_own_address(service, listener)
         server = web_server(app := create_app(service, access))

@@ -107,6 +107,11 @@ class Corrections:
         if moved := {id_: entry for id_, entry in moved.items() if id_ not in entries}:
             self._write(moved)
 
+    def get(self, id_: str) -> Correction | None:
+        """That of the document with this ID, if it has one."""
+        entry = self._overlay.entries().get(id_)
+        return entry and self._described(id_, entry)
+
     def list(self) -> list[Correction]:
         """The oldest first."""
         return [self._described(*pair) for pair in self._overlay.entries().items()]

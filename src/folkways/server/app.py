@@ -18,7 +18,8 @@ from folkways.server import api, pages, proxy, rating
 from folkways.server.failures import Failure
 from folkways.server.guards import HEALTH, METRICS, Access, Guards
 from folkways.server.health import Health
-from folkways.server.rendering import STATIC, error_response, is_for_a_browser
+from folkways.server.pages.site import Site
+from folkways.server.rendering import RATERS, STATIC, bare_error, is_for_a_browser
 from folkways.server.service import Service
 
 GRACE_SECONDS = 10  # for the answers in flight, when the server is told to stop
@@ -47,6 +48,16 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
             allow_private_network=True,
             expose_headers=READABLE,
         )
+    site = Site(service)
+
+    def error_response(request: Request, error: Exception) -> Response:
+        """A page for a browser, and JSON for a program. A rater is shown no way to other pages."""
+        failure = Failure.of(error)
+        if is_for_a_browser(request) and not request.scope["path"].startswith(RATERS):
+            status, problem = failure.status_code, failure.detail
+            return site.page(request, "error.html", status=status, problem=problem)
+        return bare_error(request, failure)
+
     for kind in (RequestValidationError, FolkwaysError, Exception):
         app.add_exception_handler(kind, error_response)
     app.state.health = health = Health(service)
@@ -72,7 +83,7 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     app.include_router(api.router(service))
-    app.include_router(pages.router(service), include_in_schema=False)
+    app.include_router(pages.router(site), include_in_schema=False)
     app.include_router(rating.router(service.ws), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app

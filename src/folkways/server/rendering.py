@@ -1,6 +1,7 @@
 """Turning values into responses, in which every text stays text."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from babel import Locale, UnknownLocaleError
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from folkways.cultures.languages import language_name
 from folkways.grounding.web.engine import is_web_address
@@ -31,29 +32,31 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-_templates = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.filters.update(
-    counted=counted, direction=direction, language_name=language_name, thousands="{:,}".format
-)
-_templates.tests["web_address"] = is_web_address
+def environment() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        counted=counted, direction=direction, language_name=language_name, thousands="{:,}".format
+    )
+    templates.tests["web_address"] = is_web_address
+    return templates
+
+
+_templates = environment()
 
 
 def render(template: str, *, status: int = 200, **context: Any) -> HTMLResponse:
-    return HTMLResponse(well_formed(_templates.get_template(template).render(context)), status)
+    """A page that stands apart from the site, as a rater's does."""
+    return response(_templates.get_template(template), status, context)
 
 
-def error_response(request: Request, error: Exception) -> Response:
-    """A page for a browser, and JSON for a program. A rater is shown no way to other pages."""
-    failure = Failure.of(error)
-    if is_for_a_browser(request) and not request.scope["path"].startswith(RATERS):
-        return render("error.html", status=failure.status_code, problem=failure.detail)
-    return bare_error(request, failure)
+def response(template: Template, status: int, context: Mapping[str, Any]) -> HTMLResponse:
+    return HTMLResponse(well_formed(template.render(context)), status)
 
 
 def bare_error(request: Request, failure: Failure) -> Response:

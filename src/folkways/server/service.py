@@ -44,11 +44,12 @@ class Service:
         *,
         base_url: str | None = None,
         strategy: str = "auto",
+        plugins: Sequence[str] = (),
     ) -> None:
         names = models or ([ws.config.model] if ws.config.model else [])
         if base_url and not names:
             raise InputError("--base-url needs the server's model too: add --model openai:NAME.")
-        self.ws = ws
+        self.ws, self.base_url, self.plugins = ws, base_url, plugins
         self.models = {name: ws.providers.chat(name, base_url) for name in names}
         self.default_strategy = Strategy.parse(strategy)
         self.memory = Memory.of(ws)

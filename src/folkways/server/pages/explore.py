@@ -4,13 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fastapi import APIRouter, Request, Response
+
 from folkways.cultures.languages import language_name
 from folkways.errors import InputError
 from folkways.graph.model import Assertion, Graph, Merge, Verdict
 from folkways.graph.paths import GraphPath, by_subtopic, sample_paths
 from folkways.graph.storage import Summary
 from folkways.knowledge.policy import Objection
-from folkways.server.drawing import Arrow, Drawing, draw
+from folkways.server.failures import or_not_found
+from folkways.server.pages.drawing import Arrow, Drawing, draw
+from folkways.server.pages.site import Site
 from folkways.server.rendering import direction
 from folkways.workspace import Workspace
 
@@ -124,3 +128,36 @@ def subtopics_by_topic(graphs: Sequence[Graph]) -> dict[str, list[str]]:
     for subtopic, topic in topics.items():
         grouped[topic or "Subtopics"].append(subtopic)
     return dict(grouped)
+
+
+def router(site: Site) -> APIRouter:
+    routes, ws = APIRouter(), site.ws
+
+    @routes.get("/explore")
+    def explore_page(
+        request: Request, culture: str = "", graph: str = "", subtopic: str = "", beside: str = ""
+    ) -> Response:
+        summaries = sorted(ws.graphs.summaries(), key=lambda summary: summary.culture.name)
+        if not summaries:
+            return site.page(request, "explore.html", panes=[])
+        with or_not_found():
+            name = pick_graph(ws, summaries, culture=culture, graph=graph)
+            beside = "" if beside == name else beside  # the reader has moved to that culture
+            graphs = [ws.graphs.load(one) for one in (name, beside) if one]
+        topics = subtopics_by_topic(graphs)
+        subtopics = [one for group in topics.values() for one in group]
+        chosen = subtopic or next(iter(subtopics), "")
+        return site.page(
+            request,
+            "explore.html",
+            summaries=summaries,
+            labels=graph_labels(summaries),
+            topics=topics if chosen in subtopics else {"Not in this graph": [chosen], **topics},
+            subtopic=chosen,
+            beside=beside,
+            panes=[Pane.of(ws, one, chosen, narrow=bool(beside)) for one in graphs],
+            relations=RELATIONS,
+            steps=STEPS,
+        )
+
+    return routes

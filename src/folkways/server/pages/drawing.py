@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from folkways.graph.model import Assertion
-from folkways.server.layout import Cell, arrange, in_time
+from folkways.server.pages.layout import Cell, arrange, in_time
 
 BOX_WIDTH = 160
 COLUMN_GAP = 62
