@@ -1,5 +1,6 @@
 """`folkways study`: holding a study, from its links to its ratings."""
 
+import shlex
 import sys
 from collections import Counter
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from folkways.cli import findings
+from folkways.cli import findings, vetoes
 from folkways.cli.shared import (
     JsonOption,
     WorkspaceOption,
@@ -18,6 +19,7 @@ from folkways.cli.shared import (
     show_table,
 )
 from folkways.errors import InputError
+from folkways.text import fold
 
 app = typer.Typer(help="Hold rating studies with people from a culture.", no_args_is_help=True)
 
@@ -36,10 +38,15 @@ def create(
             "--preset",
             "--file",
             metavar="PRESET|FILE",
-            help="graph-quality, stereotype-audit, stories, familiarity, or your own TOML file.",
+            help="graph-quality, stereotype-audit, stories, familiarity, guide-review, or your own "
+            "TOML file.",
         ),
     ],
     graphs: Annotated[list[str] | None, typer.Option("--graph", help="Default: all.")] = None,
+    guides: Annotated[
+        list[str] | None,
+        typer.Option("--guide", metavar="NAME|CULTURE", help="Default: those of --culture."),
+    ] = None,
     runs: Annotated[
         list[str] | None, typer.Option("--run", help="A run of stories. Default: the latest.")
     ] = None,
@@ -55,7 +62,12 @@ def create(
         int | None, typer.Option(help="From each graph, with their assertions.")
     ] = None,
     assertions: Annotated[int | None, typer.Option(help="From each graph, across topics.")] = None,
-    topics: Annotated[list[str] | None, typer.Option("--topic", help="Or a subtopic.")] = None,
+    statements: Annotated[
+        int | None, typer.Option(help="From each guide, across situations.")
+    ] = None,
+    topics: Annotated[
+        list[str] | None, typer.Option("--topic", help="Or a subtopic, or a guide's situation.")
+    ] = None,
     initial_only: Annotated[
         bool, typer.Option("--initial-only", help="Leave out what expansion added to a graph.")
     ] = False,
@@ -73,6 +85,7 @@ def create(
         name,
         preset,
         graphs=graphs,
+        guides=guides,
         runs=runs,
         table=table,
         gold=gold,
@@ -80,6 +93,7 @@ def create(
         raters=raters,
         paths=paths,
         assertions=assertions,
+        statements=statements,
         topics=topics,
         initial_only=initial_only or None,
         baseline=baseline,
@@ -103,6 +117,10 @@ def links(
     name: Name,
     url: Annotated[str, typer.Option(help="Where raters reach `folkways serve`.")] = LOCAL_SERVER,
     add: Annotated[int, typer.Option(min=0, max=1000, help="Make more, for each culture.")] = 0,
+    renew: Annotated[
+        list[str] | None,
+        typer.Option(metavar="RATER", help="Replace a link. The ratings count, even if revoked."),
+    ] = None,
     cultures: Cultures = None,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
@@ -111,10 +129,12 @@ def links(
     if not url.lower().startswith(("http://", "https://")):
         raise InputError(f"--url {url} should begin with https:// or http://.")
     studies = open_workspace(workspace).studies
+    old = studies.raters(name, cultures=cultures or ()) if add or renew else []
+    for rater in renew or ():
+        vetoes.show_recount(studies.renew(name, rater))
     if add:
-        raters = studies.add_raters(name, add, cultures=cultures or ())
-    else:
-        raters = studies.raters(name, cultures=cultures or ())
+        studies.add_raters(name, add, cultures=cultures or ())
+    raters = [one for one in studies.raters(name, cultures=cultures or ()) if one not in old]
     rows = [{"rater": r.name, "group": r.culture_name, "link": r.link(url)} for r in raters]
     if as_json:
         show_json(rows)
@@ -131,9 +151,20 @@ def revoke(
     erase: Annotated[bool, typer.Option("--erase", help="Delete the ratings too.")] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Close a rater's link for good."""
-    open_workspace(workspace).studies.revoke(name, rater, erase=erase)
-    note(f"Closed the link of {rater}. The ratings are {'erased' if erase else 'kept'}.")
+    """Close a rater's link for good, and stop counting the ratings."""
+    studies = open_workspace(workspace).studies
+    recount = studies.revoke(name, rater, erase=erase)
+    (closed,) = (one for one in studies.status(name) if fold(one.rater) == fold(rater))
+    note(f"Closed the link of {closed.rater}.{' The ratings are erased.' * erase}")
+    if closed.rated:
+        study = shlex.quote(name)
+        note(
+            "The ratings are kept and marked as revoked, but no longer count in results or vetoes.\n"
+            "If you only meant to close or replace the link, this counts them again, under a new "
+            f"link that you need not send:\n  folkways study links {study} --renew {closed.rater}\n"
+            f"To count every rater in one analysis:\n  folkways study analyse {study} --all-raters"
+        )
+    vetoes.show_recount(recount)
 
 
 @app.command()
@@ -157,7 +188,7 @@ def status(
                     study,
                     row.rater,
                     row.group,
-                    row.status + (", revoked" if row.revoked else ""),
+                    row.status + ", revoked" * (row.revoked and row.status != "revoked"),
                     f"{row.rated} of {row.assigned}",
                     f"{row.gold_right} of {row.gold_rated}" if row.gold_rated else "-",
                 )
@@ -204,11 +235,14 @@ def sheets(
 def import_(
     name: Name,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="From `study sheets`.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Take the sheet's side in a conflict.")
+    ] = False,
     workspace: WorkspaceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Store filled-in spreadsheets. If a row is refused, nothing is stored."""
-    outcomes = open_workspace(workspace).studies.read_sheets(name, *files)
+    outcomes = open_workspace(workspace).studies.read_sheets(name, *files, replace=replace)
     if as_json:
         show_json(outcomes)
     else:
@@ -218,30 +252,7 @@ def import_(
 app.command()(findings.analyse)
 app.command("analyze", hidden=True)(findings.analyse)
 app.command()(findings.power)
-
-
-@app.command()
-def reject(
-    name: Name,
-    by_any: Annotated[bool, typer.Option("--any", help="One rater's word is enough.")] = False,
-    undo: Annotated[bool, typer.Option("--undo", help="Let them back in.")] = False,
-    workspace: WorkspaceOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Keep the assertions that most raters rejected out of search and grounding."""
-    studies = open_workspace(workspace).studies
-    if undo:
-        lifted = studies.restore(name)
-        show_json({"lifted": lifted}) if as_json else show(f"Vetoes lifted: {lifted:,}")
-        return
-    vetoes = studies.reject(name, by_any=by_any)
-    if as_json:
-        show_json(vetoes)
-        return
-    for veto in vetoes:
-        show(f"{veto.graph}: {veto.text} ({veto.criterion}: {veto.against} of {veto.raters})")
-    count = len({(veto.graph, veto.text) for veto in vetoes})
-    note(f"Assertions kept out of grounding: {count:,}. They stay in their graphs; see --undo.")
+app.command()(vetoes.reject)
 
 
 @app.command()

@@ -73,11 +73,17 @@ def write_table(
     format: str | None = None,
     sheet_by: str | None = None,
     widths: Mapping[str, int] = {},
+    right_to_left: bool = False,
+    byte_order_mark: bool = False,
 ) -> None:
     """Write csv, tsv, jsonl or xlsx: by default what a path's suffix says, and csv to a stream.
 
     In xlsx, each value of the column `sheet_by` gets a sheet of its own, and the columns in
-    `widths` are that many characters wide and wrap their text.
+    `widths` are that many characters wide and wrap their text, each cell in its own direction.
+    `right_to_left` puts the first column on the right.
+
+    A `byte_order_mark` opens a csv or tsv file, and never a stream. Excel needs one to see that
+    the file is UTF-8, but many programs take it for part of the first column's name.
     """
     format = format or (target.suffix[1:].lower() if isinstance(target, Path) else "csv")
     if format not in _FORMATS:
@@ -89,8 +95,10 @@ def write_table(
         return
     with write_atomically(target) as file:
         if format == "xlsx":
-            write_workbook(file, rows, columns, sheet_by, widths)
+            write_workbook(file, rows, columns, sheet_by, widths, right_to_left=right_to_left)
         else:
+            if byte_order_mark and format in _SEPARATORS:
+                file.write(codecs.BOM_UTF8)
             _write_text(cast(TextIO, codecs.getwriter("utf-8")(file)), rows, columns, format)
 
 

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from math import isfinite
 from typing import IO, Any
 from xml.parsers import expat
@@ -13,7 +14,7 @@ from folkways.files.archives import Member
 from folkways.files.grids import GridRow, grid_rows, is_blank
 from folkways.files.limits import check_row, check_skipped
 from folkways.files.rows import Columns, NoTableError, Row, as_text
-from folkways.text import storable
+from folkways.text import direction_of, storable
 
 _MAX_CELL = 32_767
 _MAX_ROWS = 1_048_576
@@ -28,6 +29,11 @@ def sheet_tables(member: Member, columns: Columns) -> Iterator[Iterator[Row]]:
     """The rows of each sheet that is not empty. A hidden one holds no table."""
     from openpyxl.reader.excel import ExcelReader
 
+    if b"application/vnd.oasis.opendocument" in member.head(128):
+        raise InputError(
+            f"{member.name} is an OpenDocument file, which is not read. "
+            'In LibreOffice, choose File > Save As and the type "Excel 2007-365 (.xlsx)".'
+        )
     with _opening(member.name), warnings.catch_warnings(action="ignore"):  # about styles
         reader = ExcelReader(member.stream, read_only=True, data_only=True, keep_links=False)
         reader.read()
@@ -127,34 +133,50 @@ def write_workbook(
     columns: Sequence[str],
     sheet_by: str | None,
     widths: Mapping[str, int],
+    *,
+    right_to_left: bool,
 ) -> None:
     """Write the rows to one sheet, or to a sheet for each value of the column `sheet_by`."""
     from openpyxl import Workbook
 
     book = Workbook(write_only=True)
+    add_sheet = partial(_SheetWriter, book, columns, widths, right_to_left=right_to_left)
     sheets: dict[str, _SheetWriter] = {}
     try:
         for row in rows:
             group = as_text(row.get(sheet_by)) if sheet_by else ""
             if group not in sheets:
-                sheets[group] = _SheetWriter(book, group, columns, widths)
+                sheets[group] = add_sheet(group)
             sheets[group].append([row.get(column) for column in columns])
         if not sheets:
-            _SheetWriter(book, "", columns, widths)
+            add_sheet("")
     finally:
         book.save(file)  # also what closes and removes openpyxl's temporary files
 
 
 class _SheetWriter:
     def __init__(
-        self, book: Any, name: str, columns: Sequence[str], widths: Mapping[str, int]
+        self,
+        book: Any,
+        columns: Sequence[str],
+        widths: Mapping[str, int],
+        name: str,
+        *,
+        right_to_left: bool,
     ) -> None:
         from openpyxl.styles import Alignment
         from openpyxl.utils import get_column_letter
 
         self._sheet = book.create_sheet(_title(name, book.sheetnames))
         self._sheet.freeze_panes = "A2"
-        self._wrapping = Alignment(wrap_text=True, vertical="top") if widths else None
+        self._sheet.sheet_view.rightToLeft = right_to_left
+        self._for_people = bool(widths)
+        wrapped = partial(Alignment, wrap_text=True, vertical="top")
+        self._alignments = {
+            None: wrapped(),  # it follows what is typed
+            "ltr": wrapped(horizontal="left", readingOrder=1),
+            "rtl": wrapped(horizontal="right", readingOrder=2),
+        }
         for place, column in enumerate(columns, 1):
             if column in widths:
                 self._sheet.column_dimensions[get_column_letter(place)].width = widths[column]
@@ -167,9 +189,15 @@ class _SheetWriter:
             raise InputError(f"An xlsx sheet holds {_MAX_ROWS:,} rows. Write CSV or JSONL instead.")
         cells = [self._cell(value) for value in values]
         for cell in cells:
-            if self._wrapping and hasattr(cell, "alignment"):
-                cell.alignment = self._wrapping
+            if self._for_people and hasattr(cell, "alignment"):
+                self._style(cell)
         self._sheet.append(cells)
+
+    def _style(self, cell: Any) -> None:
+        text = cell.value if cell.data_type == "s" else None
+        cell.alignment = self._alignments[direction_of(text) if text else None]
+        if text is not None:
+            cell.number_format = "@"  # what is typed over it is no formula, date or number either
 
     def _cell(self, value: Any) -> Any:
         from openpyxl.cell import WriteOnlyCell

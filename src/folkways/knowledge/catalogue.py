@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
@@ -20,6 +21,11 @@ DOCUMENTS = """
         terms, trust
     FROM documents d CROSS JOIN collections c ON c.id = d.collection
         CROSS JOIN sources s ON s.name = source
+"""
+NEXT_PAGE = f"""
+    {DOCUMENTS} WHERE collection = ?1 AND d.id > ?2 AND (
+        ?3 IS NULL OR EXISTS (SELECT 1 FROM document_cultures WHERE (culture, document) = (?3, d.id))
+    ) ORDER BY d.id LIMIT {PAGE}
 """
 
 
@@ -72,9 +78,7 @@ class Catalogue:
             connection.execute("DELETE FROM sources WHERE name = ?", [source])
             self._db.set(f"filing of {source}", None)
             after_removal(connection)
-        if not connection.in_transaction:  # deleted text lingers in free pages and in the log
-            self._db.query("VACUUM")
-            self._db.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._db.scrub()
 
     def filing(self, source: str, origin: str) -> Filing:
         """As it was given before. Another file under the same name starts afresh."""
@@ -160,7 +164,21 @@ class Catalogue:
         rows = self._db.query("SELECT code, name, parent FROM document_labels")
         return {row["code"]: Culture(*row) for row in rows}
 
-    def documents(self, *, kind: str | None, source: str | None) -> Iterator[Document]:
+    def tally(self) -> dict[tuple[Culture, str, str], int]:
+        with self._db.snapshot():
+            cultures = self.cultures()
+            rows = self._db.query("""
+                SELECT culture, source, kind, count(*) FROM document_cultures
+                JOIN documents d ON d.id = document JOIN collections c ON c.id = collection
+                GROUP BY culture, c.id""")
+        counts = Counter[tuple[Culture, str, str]]()
+        for code, source, kind, count in rows:
+            counts[cultures[code], source, kind] += count
+        return counts
+
+    def documents(
+        self, *, kind: str | None, source: str | None, code: str | None = None
+    ) -> Iterator[Document]:
         """A page at a time, so that the reader may write in between."""
         cultures = self.cultures()
         for (collection,) in self._db.query(
@@ -168,9 +186,8 @@ class Catalogue:
             " WHERE kind = ifnull(?, kind) AND source = ifnull(?, source) ORDER BY id",
             [kind, source],
         ):
-            page = f"{DOCUMENTS} WHERE collection = ? AND d.id > ? ORDER BY d.id LIMIT {PAGE}"
             last = 0
-            while rows := self._db.query(page, [collection, last]):
+            while rows := self._db.query(NEXT_PAGE, [collection, last, code]):
                 for row in rows:
                     yield _document(row, cultures)
                 last = rows[-1]["id"]

@@ -76,6 +76,22 @@ class Database:
         with self._writer, self._begun("BEGIN IMMEDIATE") as connection:
             yield connection
 
+    def scrub(self) -> None:
+        """Wipe what was deleted or overwritten, which lingers in free pages and in the log.
+
+        It does nothing inside a transaction, whose deletions may yet be undone.
+        """
+        if self._connection.in_transaction:
+            return
+        with self._writer:
+            self.query("VACUUM")
+            ((busy, _, _),) = self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        if busy:
+            log.warning(
+                "What was deleted stays in the files of %s until every program has closed it.",
+                self.path.parent,
+            )
+
     def finish_migration(self, mark: str, work: Callable[[], bool]) -> None:
         """Do what SQL could not, if a migration left the setting `mark`, until `work` succeeds."""
         if not self.setting(mark):

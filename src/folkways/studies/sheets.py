@@ -1,17 +1,22 @@
 """A rater's items as a spreadsheet, and that spreadsheet filled in."""
 
 import hashlib
+import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from folkways.errors import InputError
 from folkways.files import Row, read_table, write_table
+from folkways.studies.cells import guarded, refuse_damage, unguarded
+from folkways.studies.merging import Entry, Merge, digest, warn_of_what_was_left
 from folkways.studies.model import Rater
-from folkways.studies.protocol import Criterion
 from folkways.studies.questionnaire import Card, Questionnaire
-from folkways.studies.scales import WORDS, Answer, RowErrors, Scale, label_key
+from folkways.studies.scales import WORDS, Answer, RowErrors, Scale, label_key, some
+from folkways.studies.storage import StudyStore
+from folkways.text import direction_of
 
 WIDTHS = {
     "number": 9,
@@ -23,7 +28,9 @@ WIDTHS = {
     "reason": 40,
     "criterion": 20,
     "sheet": 18,
+    "stamp": 22,
 }
+PROSE = ("prompt", "text", "reason")
 FRONT_MATTER = 0
 """The number of the rows that hold the instructions, consent and eligibility."""
 YES_OR_NO = Scale.parse("yes/no")
@@ -31,16 +38,27 @@ YES_OR_NO = Scale.parse("yes/no")
 
 def write_sheet(questionnaire: Questionnaire, path: Path) -> None:
     """A row for each question about each item, in the rater's order and as blind as the pages."""
-    rows = [row | {"sheet": _code(questionnaire.rater)} for row in _rows(questionnaire)]
+    cards = questionnaire.cards()
+    rows = [row | {"sheet": _code(questionnaire.rater)} for row in _rows(questionnaire, cards)]
+    if path.suffix in (".csv", ".tsv"):
+        rows = [row | {name: guarded(row.get(name) or "") for name in PROSE} for row in rows]
     unused = {
-        "prompt": not any(row.get("prompt") for row in rows),
-        "reason": not questionnaire.protocol.reason,
+        "prompt": not any(card.prompt for card in cards),
+        "reason": not (questionnaire.protocol.reason or any(card.reason for card in cards)),
     }
     widths = {column: width for column, width in WIDTHS.items() if not unused.get(column)}
-    write_table(path, rows, columns=list(widths), widths=widths)
+    read_by_rater = questionnaire.word("agree"), " ".join(card.text for card in cards)
+    write_table(
+        path,
+        rows,
+        columns=list(widths),
+        widths=widths,
+        right_to_left="rtl" in map(direction_of, read_by_rater),
+        byte_order_mark=True,
+    )
 
 
-def _rows(questionnaire: Questionnaire) -> Iterator[dict[str, Any]]:
+def _rows(questionnaire: Questionnaire, cards: Sequence[Card]) -> Iterator[dict[str, Any]]:
     protocol, say = questionnaire.protocol, questionnaire.say
     texts = {"instructions": say(protocol.instructions), "consent": say(protocol.consent)}
     if protocol.reason:
@@ -50,15 +68,19 @@ def _rows(questionnaire: Questionnaire) -> Iterator[dict[str, Any]]:
         answers = _offered(questionnaire, YES_OR_NO) if question else ""
         row = {"criterion": name, "text": texts.get(name), "question": question, "answers": answers}
         yield {"number": FRONT_MATTER, **row}
-    for card in questionnaire.cards():
+    edition = f"s{secrets.token_hex(3)}"  # after a letter, it is never taken for a number
+    for card in cards:
         once = {"prompt": card.prompt, "text": card.text, "reason": card.reason}
         for place, criterion in enumerate(card.criteria):
-            yield (once if place == 0 else {}) | {
+            low, high = say(criterion.low), say(criterion.high)
+            ends = f" ({low} – {high})" if low and high else ""
+            yield (once if place == 0 else {"reason": ""}) | {
                 "number": card.number,
                 "criterion": criterion.name,
                 "question": say(criterion.question),
-                "answers": _offered(questionnaire, criterion.answers) + _ends(criterion),
+                "answers": _offered(questionnaire, criterion.answers) + ends,
                 "rating": card.answers.get(criterion.name),
+                "stamp": f"{edition}-{digest(questionnaire.rater, card, criterion.name, card)}",
             }
 
 
@@ -74,41 +96,51 @@ def _offered(questionnaire: Questionnaire, scale: Scale) -> str:
     return " / ".join(questionnaire.word(str(choice)) for choice in scale.choices)
 
 
-def _ends(criterion: Criterion) -> str:
-    return f" ({criterion.low} – {criterion.high})" if criterion.low and criterion.high else ""
-
-
 def _code(rater: Rater) -> str:
     """It ties a sheet to its rater in its study, and does not give the link away."""
     return f"{rater.name}-{hashlib.sha256(rater.token.encode()).hexdigest()[:8]}"
 
 
-def read_sheets(paths: Iterable[Path], questionnaires: Sequence[Questionnaire]) -> Counter[str]:
-    """Store filled-in sheets, inside the caller's transaction. It counts the items by outcome."""
-    outcomes, errors = Counter[str](), RowErrors()
+def read_sheets(
+    paths: Iterable[Path],
+    questionnaires: Sequence[Questionnaire],
+    store: StudyStore,
+    *,
+    replace: bool,
+) -> Counter[str]:
+    """Merge filled-in sheets, inside the caller's transaction. It counts the items by outcome."""
     by_code = {_code(one.rater): one for one in questionnaires}
-    for path in paths:
-        sheets: dict[str, dict[float, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    # By rater, item and file. All are read first, so that the order of the files decides nothing.
+    sheets: dict[str, dict[float, dict[Path, list[Row]]]] = defaultdict(lambda: defaultdict(dict))
+    for path in dict.fromkeys(paths):
         for row in read_table(path, required=["sheet", "number", "criterion", "rating"]):
-            if row.text("sheet") not in by_code:
+            if (code := row.text("sheet")) not in by_code:
                 raise row.error("this sheet is from another study, or its rater is revoked.")
-            sheets[row.text("sheet")][row.number_in("number")].append(row)
-        for code, numbered in sheets.items():
-            questionnaire = by_code[code]
-            cards: dict[float, Card] = {card.number: card for card in questionnaire.cards()}
-            if not _enrol(questionnaire, numbered.pop(FRONT_MATTER, []), path):
-                outcomes["ineligible"] += len(numbered)
-                continue
-            for number, rows in numbered.items():
-                with errors.noted():
-                    if number not in cards:
-                        raise rows[0].error(f"{questionnaire.rater.name} has no item {number:g}.")
-                    outcomes[_store(questionnaire, cards[number], rows)] += 1
+            sheets[code][row.number_in("number")].setdefault(path, []).append(row)
+    outcomes, errors, merges = Counter[str](), RowErrors(), []
+    for code, numbered in sheets.items():
+        questionnaire, rater = by_code[code], by_code[code].rater
+        files = some(dict.fromkeys(str(path) for copies in numbered.values() for path in copies))
+        if not _enrol(questionnaire, chain(*numbered.pop(FRONT_MATTER, {}).values()), files):
+            outcomes["ineligible"] += len(numbered)
+            continue
+        cards: dict[float, Card] = {card.number: card for card in questionnaire.cards()}
+        merge = Merge(questionnaire, store.imports(rater), replace=replace)
+        for number, copies in numbered.items():
+            with errors.noted():
+                if not (card := cards.get(number)):
+                    row = next(chain(*copies.values()))
+                    raise row.error(f"{rater.name} has no item {number:g}.")
+                entries = [_entry(questionnaire, card, rows) for rows in copies.values()]
+                outcomes[merge.add(card, entries)] += 1
+        store.keep_imports(rater, merge.imports)
+        merges.append(merge)
     errors.check("Nothing was stored: mend the file and import it again.")
+    warn_of_what_was_left(merges)
     return outcomes
 
 
-def _enrol(questionnaire: Questionnaire, rows: Sequence[Row], path: Path) -> bool:
+def _enrol(questionnaire: Questionnaire, rows: Iterable[Row], files: str) -> bool:
     """Whether the rater is eligible. One who has not said so on the pages must in the sheet."""
     if questionnaire.rater.eligible is not None:
         return questionnaire.rater.eligible
@@ -117,7 +149,7 @@ def _enrol(questionnaire: Questionnaire, rows: Sequence[Row], path: Path) -> boo
     answers = _answers(questionnaire, asked, scales)
     if answers.get("consent") != "yes" or len(answers) < len(scales):
         raise InputError(
-            f"{path}: {questionnaire.rater.name} must consent and answer each eligibility "
+            f"{files}: {questionnaire.rater.name} must consent and answer each eligibility "
             f"question, in the rows numbered {FRONT_MATTER}. Nothing was stored."
         )
     eligible = "no" not in answers.values()
@@ -125,18 +157,20 @@ def _enrol(questionnaire: Questionnaire, rows: Sequence[Row], path: Path) -> boo
     return eligible
 
 
-def _store(questionnaire: Questionnaire, card: Card, rows: Sequence[Row]) -> str:
+def _entry(questionnaire: Questionnaire, card: Card, rows: Sequence[Row]) -> Entry:
+    for row in rows:
+        refuse_damage(row, card)
     answers = _answers(questionnaire, rows, {one.name: one.answers for one in card.criteria})
-    reason = "\n".join(dict.fromkeys(filter(None, (row.text("reason", "") for row in rows))))
-    if not answers and not reason:
-        return "blank"
-    if (answers, reason) == (card.answers, card.reason):
-        return "unchanged"
-    try:
-        questionnaire.rate(card, answers, reason)
-    except InputError as problem:
-        raise rows[0].error(f"item {card.number}: {problem}") from None
-    return "changed" if card.answers else "new"
+    reasons = (unguarded(row.text("reason", "")) for row in rows)
+    stamps = {label_key(row.text("criterion")): row.text("stamp", "") for row in rows}
+    return Entry(
+        where=rows[0].where,
+        answers=answers,
+        reason="\n".join(dict.fromkeys(filter(None, reasons))),
+        stamps={
+            one.name: stamps[key] for one in card.criteria if (key := label_key(one.name)) in stamps
+        },
+    )
 
 
 def _answers(

@@ -11,7 +11,7 @@ from typing import Any
 from folkways.errors import InputError, unknown_name
 from folkways.graph.model import Edge
 from folkways.store import Database
-from folkways.studies.model import Assignment, Rater, Study, StudyItem, assign
+from folkways.studies.model import Assignment, Rater, Rule, Study, StudyItem, assign
 from folkways.studies.protocol import Protocol
 from folkways.studies.scales import Answer
 from folkways.text import storable
@@ -36,7 +36,8 @@ class StudyStore:
     def load(self, name: str) -> Study:
         """The study of this name."""
         for row in self._db.query("SELECT * FROM studies WHERE name = ?", [storable(name)]):
-            return Study(name, Protocol.model_validate_json(row["protocol"]), row["created"])
+            protocol = Protocol.model_validate_json(row["protocol"])
+            return Study(name, protocol, row["created"], row["rejects_by"])
         if names := self.names():
             raise unknown_name("study", name, names)
         raise InputError(f"Unknown study {name!r}: there is none yet. Run `folkways study create`.")
@@ -48,7 +49,7 @@ class StudyStore:
             if name in self.names():
                 raise InputError(f"There is already a study named {name!r}. Choose another name.")
             row = (name, protocol.model_dump_json(), study.created)
-            connection.execute("INSERT INTO studies VALUES (?, ?, ?)", row)
+            connection.execute("INSERT INTO studies VALUES (?, ?, ?, NULL)", row)
             connection.executemany(
                 "INSERT INTO study_items VALUES (?, ?, ?)",
                 ((name, id, _json(asdict(item))) for id, item in enumerate(items, 1)),
@@ -59,7 +60,15 @@ class StudyStore:
 
     def remove(self, study: Study) -> None:
         """Delete a study. Its items, raters and ratings go with it."""
-        self._db.execute("DELETE FROM studies WHERE name = ?", [study.name])
+        with self._db.transaction() as connection:
+            for rater in self.raters(study):
+                self.keep_imports(rater, {})
+            connection.execute("DELETE FROM studies WHERE name = ?", [study.name])
+        self._db.scrub()
+
+    def set_rule(self, study: Study, rule: Rule | None) -> None:
+        """Keep the rule by which the study's vetoes are in force, or that none are."""
+        self._db.execute("UPDATE studies SET rejects_by = ? WHERE name = ?", [rule, study.name])
 
     def items(self, study: Study) -> dict[int, StudyItem]:
         """The study's items, by id."""
@@ -106,6 +115,14 @@ class StudyStore:
                     " WHERE rater = ?",
                     [rater.id],
                 )
+                self.keep_imports(rater, {})
+        if erase:
+            self._db.scrub()
+
+    def renew(self, rater: Rater) -> None:
+        """Give the rater an open link in place of the old one."""
+        row = secrets.token_hex(TOKEN_BYTES), rater.id
+        self._db.execute("UPDATE raters SET token = ?, revoked = 0 WHERE id = ?", row)
 
     def enrol(self, rater: Rater, *, eligible: bool) -> None:
         """Only the first time counts, so that nobody can try other answers."""
@@ -134,12 +151,23 @@ class StudyStore:
         return rated, assigned, first
 
     def rate(self, rater: Rater, number: int, answers: Mapping[str, Answer], reason: str) -> None:
-        """An assignment has one row, so a rating sent twice is stored once."""
+        """An assignment has one row, so a rating sent twice is stored once.
+
+        One that was on its way while its rater was revoked is not stored.
+        """
         self._db.execute(
             "UPDATE rating_tasks SET answers = ?, reason = ?, rated = ?"
-            " WHERE rater = ? AND number = ?",
+            " WHERE rater = (SELECT id FROM raters WHERE id = ? AND NOT revoked) AND number = ?",
             [_json(answers), storable(reason), _now(), rater.id, number],
         )
+
+    def imports(self, rater: Rater) -> dict[str, list[str]]:
+        """Digests of what each row of the rater's sheets held at each import, by its stamp."""
+        return dict(json.loads(self._db.setting(f"imports of rater {rater.id}") or "{}"))
+
+    def keep_imports(self, rater: Rater, imports: Mapping[str, Sequence[str]]) -> None:
+        """Replace the rater's `imports`."""
+        self._db.set(f"imports of rater {rater.id}", _json(imports) if imports else None)
 
 
 def _item(text: str) -> StudyItem:

@@ -1,63 +1,41 @@
 """A workspace's rating studies, as a researcher holds them."""
 
-import logging
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TextIO
 
-from folkways.cultures import Cultures
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.runs import Runs
 from folkways.files import protect, write_table
 from folkways.graph.graphs import Graphs
-from folkways.graph.model import Edge
-from folkways.store import Database
+from folkways.guides.guides import Guides
+from folkways.knowledge.base import KnowledgeBase
 from folkways.studies import sheets
 from folkways.studies.items import draw_items
-from folkways.studies.model import (
-    Assignment,
-    Rater,
-    RaterProgress,
-    Status,
-    Study,
-    StudyItem,
-    progress_of,
-)
+from folkways.studies.model import Assignment, Rater, RaterProgress, Study, StudyItem, progress_of
 from folkways.studies.protocol import Criterion, Protocol, load_protocol
 from folkways.studies.questionnaire import Questionnaire
 from folkways.studies.ratings import COLUMNS, Rating, ratings_of, read_ratings
 from folkways.studies.storage import StudyStore
+from folkways.studies.vetoes import Recount, Veto, Vetoes
 from folkways.text import fold
 
 if TYPE_CHECKING:
     from folkways.studies.analysis import Findings
 
-log = logging.getLogger(__name__)
-
 NAME = re.compile(r"\w[\w .-]{0,79}")
-
-
-@dataclass(frozen=True)
-class Veto:
-    """An assertion that `against` of its `raters` rejected on one criterion."""
-
-    graph: str
-    text: str
-    edges: Sequence[Edge]
-    criterion: str
-    against: int
-    raters: int
 
 
 class Studies:
     """Create rating studies, follow their raters, and analyse and use the ratings."""
 
-    def __init__(self, db: Database, graphs: Graphs, runs: Runs, cultures: Cultures) -> None:
-        self._db, self._store = db, StudyStore(db)
-        self._graphs, self._runs, self._cultures = graphs, runs, cultures
+    def __init__(self, kb: KnowledgeBase, graphs: Graphs, guides: Guides, runs: Runs) -> None:
+        self._db, self._store, self._cultures = kb.db, StudyStore(kb.db), kb.cultures
+        self._graphs, self._guides, self._runs = graphs, guides, runs
+        self._vetoes = Vetoes(self._store, graphs, kb)
 
     def names(self) -> list[str]:
         """The name of every study, in alphabetical order."""
@@ -74,10 +52,12 @@ class Studies:
         *,
         cultures: Iterable[str] | None = None,
         graphs: Iterable[str] | None = None,
+        guides: Iterable[str] | None = None,
         runs: Iterable[str] | None = None,
         table: Path | str | None = None,
         paths: int | None = None,
         assertions: int | None = None,
+        statements: int | None = None,
         topics: Iterable[str] | None = None,
         initial_only: bool | None = None,
         gold: Path | str | None = None,
@@ -94,6 +74,7 @@ class Studies:
         eligibility: Iterable[str] | None = None,
         criteria: Iterable[Criterion | Mapping[str, Any]] | None = None,
         reason: int | None = None,
+        comments: bool | None = None,
         language: str | None = None,
         words: Mapping[str, str] | None = None,
     ) -> Study:
@@ -106,11 +87,13 @@ class Studies:
         - `protocol`: A preset's name, or the path of a TOML file.
         - `cultures`: Keep to these cultures.
         - `graphs`: The graphs to draw from. With no source named, all of them.
+        - `guides`: Guides to draw from, by name or culture. With no source named, `cultures`'.
         - `runs`: The IDs of runs whose stories are rated. With no source named, the latest.
         - `table`: A file of your own texts, with the columns text, culture and condition.
         - `paths`: How many paths to draw from each graph. Their assertions come with them.
         - `assertions`: How many assertions to draw from each graph.
-        - `topics`: Draw only from these topics or subtopics.
+        - `statements`: How many statements to draw from each guide.
+        - `topics`: Draw only from these topics or subtopics, or these situations of a guide.
         - `initial_only`: Leave out what expansion added to a graph.
         - `gold`: A file of items with known answers, to mix in.
         - `gold_items`: How many of those each rater gets.
@@ -127,6 +110,7 @@ class Studies:
         - `eligibility`: Questions to which a rater must answer yes.
         - `criteria`: The questions about each item, each with a `name`, `question` and `scale`.
         - `reason`: The fewest characters of a reason for each rating. With 0, none is asked for.
+        - `comments`: Where no reason is asked for, let raters say what is wrong with a text.
         - `language`: The language of the pages' buttons and messages.
         - `words`: Your own text for any of those buttons and messages.
         """
@@ -134,7 +118,7 @@ class Studies:
         if not NAME.fullmatch(name):
             raise InputError(f"{name!r} cannot name a study. Use letters, digits and hyphens.")
         settings = load_protocol(protocol, {key: keywords[key] for key in Protocol.model_fields})
-        items = draw_items(settings, self._graphs, self._runs, self._cultures)
+        items = draw_items(settings, self._graphs, self._guides, self._runs, self._cultures)
         return self._store.create(name, settings, items)
 
     def remove(self, name: str) -> None:
@@ -156,9 +140,25 @@ class Studies:
         study = self.load(name)
         return self._store.add_raters(study, self._codes(study, cultures), count)
 
-    def revoke(self, name: str, rater: str, *, erase: bool = False) -> None:
-        """Close a rater's link. The ratings stay, unless `erase` is set."""
-        self._store.revoke(self._rater(name, rater), erase=erase)
+    def revoke(self, name: str, rater: str, *, erase: bool = False) -> Recount | None:
+        """Close a rater's link. The ratings stop counting, and with `erase` are deleted.
+
+        If `reject` is in force, its vetoes are worked out again, and it gives what changed.
+        """
+        return self._change(self._rater(name, rater), partial(self._store.revoke, erase=erase))
+
+    def renew(self, name: str, rater: str) -> Recount | None:
+        """Give a rater a new link and close the old one. The ratings count, even after `revoke`.
+
+        It gives what that changed in the vetoes, as `revoke` does.
+        """
+        found = self._rater(name, rater)
+        if found.revoked and not self._store.progress(found)[0]:
+            raise InputError(
+                f"{found.name} is revoked and has no ratings. "
+                "Make a new rater with `study links --add`."
+            )
+        return self._change(found, self._store.renew)
 
     def desk(self, token: str) -> Questionnaire | None:
         """The questionnaire that a rater's token opens, or None if it is unknown or revoked.
@@ -205,11 +205,16 @@ class Studies:
             sheets.write_sheet(self._questionnaire(rater), path)
         return list(paths)
 
-    def read_sheets(self, name: str, *paths: Path | str) -> dict[str, int]:
-        """Store filled-in spreadsheets, all or nothing, and count their items by outcome."""
+    def read_sheets(self, name: str, *paths: Path | str, replace: bool = False) -> dict[str, int]:
+        """Store what raters changed in their spreadsheets, and count the items by outcome.
+
+        An item that was also changed elsewhere is a `conflict`: a warning names it, and it stays
+        as it is unless `replace` is set. If a row is refused, nothing is stored.
+        """
         with self._store.transaction():
             questionnaires = [self._questionnaire(rater) for rater in self.raters(name)]
-            return dict(sheets.read_sheets(map(Path, paths), questionnaires))
+            files = map(Path, paths)
+            return dict(sheets.read_sheets(files, questionnaires, self._store, replace=replace))
 
     def analyse(
         self,
@@ -240,36 +245,25 @@ class Studies:
         return analyse(name, ratings, progress=progress, baseline=baseline, all_raters=all_raters)
 
     def reject(self, name: str, *, by_any: bool = False) -> list[Veto]:
-        """Veto the assertions that most finished raters reject, so that grounding skips them.
+        """Keep the assertions and statements that most finished raters reject out of grounding.
 
-        With `by_any`, one rater is enough. These vetoes replace the study's earlier ones.
+        With `by_any`, one rater is enough. These vetoes replace the study's earlier ones. A
+        statement's is a correction that hides it, and leaves any of your own as it is.
         """
-        study = self.load(name)
-        finished = [
-            assignment
-            for progress, assignments in self._assignments(study)
-            for assignment in assignments
-            if progress.status == Status.FINISHED
-        ]
-        items = self._store.items(study)
-        vetoes = list(_vetoes(study, items, finished, by_any=by_any))
-        present = set(self._graphs.names())
-        for gone in {veto.graph for veto in vetoes} - present:
-            log.warning("The graph %r is no longer here, so nothing is kept out of it.", gone)
-            vetoes = [veto for veto in vetoes if veto.graph != gone]
-        # An imported graph may hold the vetoes of another study that had this name.
-        rated = {item.graph for item in items.values()} & present
-        edges: dict[str, list[Edge]] = {graph: [] for graph in rated}
-        for veto in vetoes:
-            edges[veto.graph] += veto.edges
-        self._graphs.veto(name, edges)
-        return vetoes
+        return self._vetoes.enforce(self.load(name), "any" if by_any else "majority")
 
     def restore(self, name: str) -> int:
         """Undo `reject`, even if the study is gone. Returns the number of vetoes lifted."""
-        if not (lifted := self._graphs.veto(name, dict.fromkeys(self._graphs.names(), ()))):
+        if not (lifted := self._vetoes.lift(name)):
             self.load(name)  # a misspelt name is an error
         return lifted
+
+    def _change(self, rater: Rater, change: Callable[[Rater], None]) -> Recount | None:
+        """No transaction spans these steps. If they are cut short, doing them again mends it."""
+        study = self.load(rater.study)
+        rule = self._vetoes.settle_rule(study)
+        change(rater)
+        return self._vetoes.recount(study, rule) if rule and rater.eligible else None
 
     def _questionnaire(self, rater: Rater) -> Questionnaire:
         return Questionnaire(self._store, rater, self._cultures)
@@ -291,25 +285,3 @@ class Studies:
         if absent := next((culture for culture in wanted if culture.code not in held), None):
             raise InputError(f"{study.name} has no {absent.name}, only {', '.join(held.values())}.")
         return list(dict.fromkeys(culture.code for culture in wanted) or held)
-
-
-def _vetoes(
-    study: Study, items: Mapping[int, StudyItem], finished: Sequence[Assignment], *, by_any: bool
-) -> Iterator[Veto]:
-    """`finished` holds the assignments of the raters who count."""
-    rules = {one.name: one.rejects_on for one in study.protocol.criteria if one.rejects_on}
-    if not rules or not any(item.edges for item in items.values()):
-        raise InputError(f"{study.name} asks nothing that could reject a graph's assertion.")
-    if not finished:
-        raise InputError(f"No rater has finished {study.name} and passed its checks yet.")
-    raters = Counter(one.item_id for one in finished)
-    votes = Counter(
-        (one.item_id, name)
-        for one in finished
-        for name, answer in one.answers.items()
-        if one.item.edges and answer == rules.get(name)
-    )
-    for (id, criterion), against in sorted(votes.items()):
-        if by_any or 2 * against > raters[id]:
-            item = items[id]
-            yield Veto(item.graph, item.text, item.edges, criterion, against, raters[id])
