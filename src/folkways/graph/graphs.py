@@ -130,6 +130,21 @@ class Graphs:
             for one in assertions
         }
 
+    def told_by(self, graph: Graph, id_: str) -> Assertion | GraphPath | None:
+        """What the graph's document with this ID tells, though it be hidden or corrected."""
+        narrator, cultures = self.narrator(graph), [graph.culture]
+        for assertion in graph.assertions:
+            if document_id(narrator.assertion(assertion), cultures) == id_:
+                return assertion
+        stored = self._kb.documents(kind="path", source=graph_source(graph.name))
+        if not (document := next((one for one in stored if one.id == id_), None)):
+            return None
+        # Two assertions may read alike, so its steps' words do not say which they are.
+        fallen = graph.fallen
+        own = [assertion for assertion in graph.assertions if assertion.edge not in fallen]
+        paths = sample_paths(own, each=PATH_DOCUMENTS, subtopics=[document.topic])
+        return next((path for path in paths if narrator.path(path) == document.text), None)
+
     def add_steps(self) -> bool:
         """Give their steps to paths that format 5 stored, and say whether all now have them.
 

@@ -105,10 +105,13 @@ def count_paths(assertions: Iterable[Assertion], *, limit: int = MAX_PATHS) -> P
     )
 
 
-def sample_paths(assertions: Iterable[Assertion], *, each: int) -> Iterator[GraphPath]:
+def sample_paths(
+    assertions: Iterable[Assertion], *, each: int, subtopics: Iterable[str] = ()
+) -> Iterator[GraphPath]:
     """Maximal paths of two steps or more: up to `each` a subtopic, chosen to overlap least."""
-    for subtopic, group in by_subtopic(assertions).items():
-        search = _Search(subtopic, group, maximal=True, limit=SAMPLED_FROM)
+    groups = by_subtopic(assertions)
+    for subtopic in dict.fromkeys(subtopics) or groups:
+        search = _Search(subtopic, groups.get(subtopic, []), maximal=True, limit=SAMPLED_FROM)
         routes = [route for route in search.run() if len(route) > 2]
         yield from map(search.path, routes if len(routes) <= each else _cover(routes, each))
 

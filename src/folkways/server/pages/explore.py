@@ -1,111 +1,122 @@
-"""What the Explore page shows: a subtopic of one graph, or of two side by side."""
+"""The Explore page: which graph it shows, which beside it, and which subtopic."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel
 
+from folkways.cultures import Culture
 from folkways.cultures.languages import language_name
-from folkways.errors import InputError
-from folkways.graph.model import Assertion, Graph, Merge, Verdict
-from folkways.graph.paths import GraphPath, by_subtopic, sample_paths
+from folkways.graph.model import Assertion, Graph
 from folkways.graph.storage import Summary
-from folkways.knowledge.policy import Objection
 from folkways.server.failures import or_not_found
-from folkways.server.pages.drawing import Arrow, Drawing, draw
+from folkways.server.pages.extending import extension, has_starter
+from folkways.server.pages.pane import RELATIONS, STEPS, Pane, Sought
 from folkways.server.pages.site import Site
-from folkways.server.rendering import direction
 from folkways.workspace import Workspace
 
-MOST_ASSERTIONS = 500  # in one drawing; the page says so when there are more
-MOST_STORIES = 12
 
-RELATIONS = {
-    "xNext": "they do next",
-    "oNext": "another does next",
-    "xEffect": "effect on them",
-    "oEffect": "effect on another",
-    "xNeed": "needed first",
-}
-STEPS = {
-    "initial": "First generation",
-    "intermediate": "Steps filled in between two actions",
-    "forward": "Asked what happens next",
-}
+class Choice(BaseModel):
+    """What the address asks for. The lists send a new `culture` with the old `graph`."""
+
+    culture: str = ""
+    graph: str = ""
+    subtopic: str = ""
+    beside: str = ""
+    last: str = ""
+    """The last graph on the page that the lists were on, which tells whether `beside` is new."""
+    at: str = ""
+    """The ID of the document to mark: an assertion's, or a path's."""
 
 
-@dataclass(frozen=True)
-class Shown:
-    """An assertion, with all that its card tells."""
+def router(site: Site) -> APIRouter:
+    routes, ws = APIRouter(), site.ws
 
-    assertion: Assertion
-    arrow: Arrow
-    sentence: str
-    merges: list[Merge]
-    verdict: Verdict | None
-    objections: list[Objection]
-    """Why grounding does without it, if it does."""
-
-
-@dataclass(frozen=True)
-class Story:
-    path: GraphPath
-    text: str
-    steps: list[int]
-    """The places of its assertions in the pane's."""
-
-
-@dataclass(frozen=True)
-class Pane:
-    graph: Graph
-    drawing: Drawing
-    shown: list[Shown]
-    stories: list[Story]
-    left_out: int
-
-    @classmethod
-    def of(cls, ws: Workspace, graph: Graph, subtopic: str, *, narrow: bool) -> "Pane":
-        every = by_subtopic(graph.assertions).get(subtopic, [])
-        assertions = every[:MOST_ASSERTIONS]
-        drawing = draw(assertions, right_to_left=direction(graph.language) == "rtl", narrow=narrow)
-        narrator = ws.graphs.narrator(graph)
-        merged = defaultdict(list)
-        for merge in graph.merges:
-            merged[merge.into].append(merge)
-        objections = ws.graphs.objections(graph, assertions)
-        shown = [
-            Shown(
-                assertion,
-                arrow,
-                narrator.assertion(assertion),
-                merges=merged[assertion.head] + merged[assertion.tail],
-                verdict=graph.verdicts.get(assertion.edge),
-                objections=objections[assertion.edge],
+    @routes.get("/explore")
+    def explore_page(request: Request, choice: Annotated[Choice, Query()]) -> Response:
+        summaries = sorted(ws.graphs.summaries(), key=lambda summary: summary.culture.name)
+        with or_not_found():
+            culture = culture_named(ws, choice.culture, summaries) if choice.culture else None
+            names = pick_graphs(summaries, culture, choice)
+            graphs = [ws.graphs.load(name) for name in names]
+        if not graphs:
+            starter = culture is None or has_starter(site, culture)
+            return site.page(
+                request,
+                "explore/no_graph.html",
+                culture=culture,
+                starter=starter,
+                others=len(summaries),
             )
-            for assertion, arrow in zip(assertions, drawing.arrows, strict=True)
-        ]
-        standing = [one.assertion for one in shown if not one.objections]
-        stories = [
-            Story(path, narrator.path(path), [assertions.index(step) for step in path.assertions])
-            for path in ws.graphs.uncorrected(graph, sample_paths(standing, each=MOST_STORIES))
-            if path.subtopic == subtopic
-        ]
-        top = {box.action: box.y for box in drawing.boxes}
-        stories.sort(key=lambda story: [top[action] for action in story.path.actions])
-        return cls(graph, drawing, shown, stories, len(every) - len(assertions))
+        sought = ws.graphs.told_by(graphs[0], choice.at) if choice.at else None
+        topics = subtopics_by_topic(graphs)
+        subtopics = [one for group in topics.values() for one in group]
+        subtopic = subtopic_of(sought, choice.subtopic) or next(iter(subtopics), "")
+        return site.page(
+            request,
+            "explore.html",
+            summaries=summaries,
+            labels=graph_labels(summaries),
+            topics=topics if subtopic in subtopics else {"Not in this graph": [subtopic], **topics},
+            subtopic=subtopic,
+            panes=[
+                Pane.of(ws, graph, subtopic, own, narrow=len(graphs) > 1)
+                for graph, own in zip(graphs, (sought, None), strict=False)
+            ],
+            sought=sought,
+            is_gone=bool(choice.at and not sought),
+            extension=partial(extension, site, subtopic=subtopic),
+            relations=RELATIONS,
+            steps=STEPS,
+        )
+
+    return routes
 
 
-def pick_graph(ws: Workspace, summaries: Sequence[Summary], *, culture: str, graph: str) -> str:
-    """The named graph; but if the reader has just changed culture, its like in that culture."""
-    named = next((summary for summary in summaries if summary.name == graph), None)
-    if graph and not (named and culture):
-        return graph
-    code = ws.kb.require_culture(culture).code if culture else summaries[0].culture.code
-    if not (own := [summary for summary in summaries if summary.culture.code == code]):
-        raise InputError(f"There is no graph of {culture!r}. Make one with `folkways extract`.")
-    language = named.language if named else "en"
-    return max(own, key=lambda summary: (summary == named, summary.language == language)).name
+def culture_named(ws: Workspace, name: str, summaries: Sequence[Summary]) -> Culture:
+    """An imported graph may be of a people that the workspace does not define."""
+    own = (summary.culture for summary in summaries if summary.culture.code == name)
+    return next(own, None) or ws.kb.require_culture(name)
+
+
+def pick_graphs(summaries: Sequence[Summary], culture: Culture | None, choice: Choice) -> list[str]:
+    """The names of the graphs to show, which are none for a culture that has no graph.
+
+    When the reader changes culture, each graph of the old one gives way to its like in the new.
+    A second graph of another culture stays, as does one that the reader has only just chosen.
+    """
+    known = {summary.name: summary for summary in summaries}
+    first, second = known.get(choice.graph), known.get(choice.beside)
+    names = [choice.graph, choice.beside]
+    if not choice.graph or (first and culture and first.culture.code != culture.code):
+        culture = culture or next((summary.culture for summary in summaries), None)
+        own = [one for one in summaries if culture and one.culture.code == culture.code]
+        if not own:
+            return []
+        names[0] = _most_like(first.language if first else "en", own)
+        is_left_over = choice.last in ("", choice.beside)
+        if first and second and is_left_over and second.culture.code == first.culture.code:
+            names[1] = _most_like(second.language, [one for one in own if one.name != names[0]])
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _most_like(language: str, summaries: Sequence[Summary]) -> str:
+    """Failing the same language, one culture's own stands in for another's."""
+
+    def likeness(summary: Summary) -> tuple[bool, bool]:
+        return summary.language == language, summary.language != "en"
+
+    return max(summaries, key=likeness).name if summaries else ""
+
+
+def subtopic_of(sought: Sought, asked: str) -> str:
+    """The one that was asked for, unless it lacks what is sought."""
+    if sought is None or (isinstance(sought, Assertion) and asked in sought.also_in):
+        return asked
+    return sought.subtopic
 
 
 def graph_labels(summaries: Sequence[Summary]) -> dict[str, str]:
@@ -128,36 +139,3 @@ def subtopics_by_topic(graphs: Sequence[Graph]) -> dict[str, list[str]]:
     for subtopic, topic in topics.items():
         grouped[topic or "Subtopics"].append(subtopic)
     return dict(grouped)
-
-
-def router(site: Site) -> APIRouter:
-    routes, ws = APIRouter(), site.ws
-
-    @routes.get("/explore")
-    def explore_page(
-        request: Request, culture: str = "", graph: str = "", subtopic: str = "", beside: str = ""
-    ) -> Response:
-        summaries = sorted(ws.graphs.summaries(), key=lambda summary: summary.culture.name)
-        if not summaries:
-            return site.page(request, "explore.html", panes=[])
-        with or_not_found():
-            name = pick_graph(ws, summaries, culture=culture, graph=graph)
-            beside = "" if beside == name else beside  # the reader has moved to that culture
-            graphs = [ws.graphs.load(one) for one in (name, beside) if one]
-        topics = subtopics_by_topic(graphs)
-        subtopics = [one for group in topics.values() for one in group]
-        chosen = subtopic or next(iter(subtopics), "")
-        return site.page(
-            request,
-            "explore.html",
-            summaries=summaries,
-            labels=graph_labels(summaries),
-            topics=topics if chosen in subtopics else {"Not in this graph": [chosen], **topics},
-            subtopic=chosen,
-            beside=beside,
-            panes=[Pane.of(ws, one, chosen, narrow=bool(beside)) for one in graphs],
-            relations=RELATIONS,
-            steps=STEPS,
-        )
-
-    return routes

@@ -1,6 +1,7 @@
 // The canvas is an ordinary scrolling box. This adds zooming, dragging and highlighting to it.
 const STEP = 1.25;
 const LEGIBLE = 0.8;
+const EDGE = 30;
 
 function enliven(pane, canvas) {
   const svg = canvas.querySelector("svg");
@@ -37,39 +38,58 @@ function enliven(pane, canvas) {
   };
   resize(Math.max(fitting(), LEGIBLE));
 
-  for (const story of pane.querySelectorAll("details")) {
-    story.ontoggle = () => {
-      highlight(pane);
-      if (story.open) reveal(canvas, pane.querySelector(".arrow.lit"));
-    };
-  }
+  for (const story of pane.querySelectorAll(".story")) story.ontoggle = () => highlight(pane);
 }
 
-// Light the open assertion, or else the open story, and dim the rest.
+const openCard = (within) => [...within.querySelectorAll(".assertion:target, .sought")].find((card) => card.offsetParent);
+
+// Light the open assertion, or else the open story, dim the rest, and pan to what is lit.
 function highlight(pane) {
-  const card = pane.querySelector(".assertion:target");
-  const ids = card?.id.replace("card", "arrow") ?? pane.querySelector("details[open]")?.dataset.arrows ?? "";
+  const ids = openCard(pane)?.id.replace("card", "arrow") ?? pane.querySelector(".story[open]")?.dataset.arrows ?? "";
   const arrows = ids.split(" ").filter(Boolean).map((id) => document.getElementById(id));
   const actions = arrows.flatMap((arrow) => [arrow.dataset.head, arrow.dataset.tail]);
   pane.classList.toggle("following", arrows.length > 0);
   for (const arrow of pane.querySelectorAll(".arrow")) arrow.classList.toggle("lit", arrows.includes(arrow));
   for (const box of pane.querySelectorAll(".action")) box.classList.toggle("lit", actions.includes(box.title));
+  if (arrows.length) reveal(pane.querySelector(".canvas"), arrows[0].querySelector("rect"));
 }
 
-function reveal(canvas, arrow) {
-  const [frame, shape] = [canvas, arrow].map((element) => element.getBoundingClientRect());
-  const isInView = shape.top > frame.top + 40 && shape.bottom < frame.bottom - 40;
-  if (!isInView) canvas.scrollBy({ top: shape.top - frame.top - frame.height / 3, behavior: "smooth" });
+// A label that is in view stays where it is, under the pointer.
+function reveal(canvas, label) {
+  const [frame, shape] = [canvas, label].map((element) => element.getBoundingClientRect());
+  const shift = (start, end) =>
+    shape[start] > frame[start] + EDGE && shape[end] < frame[end] - EDGE
+      ? 0
+      : (shape[start] + shape[end] - frame[start] - frame[end]) / 2;
+  canvas.scrollBy(shift("left", "right"), shift("top", "bottom"));
 }
 
-for (const canvas of document.querySelectorAll(".canvas")) {
-  const pane = canvas.closest(".pane");
-  enliven(pane, canvas);
+for (const pane of document.querySelectorAll(".pane:has(.canvas)")) {
+  enliven(pane, pane.querySelector(".canvas"));
   for (const type of ["load", "hashchange"]) addEventListener(type, () => highlight(pane));
 }
-addEventListener("keydown", (event) => {
-  if (event.key === "Escape") document.querySelector(".assertion:target .close")?.click();
+addEventListener("load", () => {
+  const isNew = performance.getEntriesByType("navigation")[0]?.type === "navigate";
+  if (isNew && !location.hash) (openCard(document) ?? document.querySelector(".story[open]"))?.scrollIntoView();
 });
+
+// Closing a card leads to its arrow, unless it was a story's step that opened it.
+let step = null;
+addEventListener("click", (event) => {
+  if (event.target.closest(".close") && step?.hash === location.hash) {
+    event.preventDefault();
+    addEventListener("hashchange", () => setTimeout(() => step.focus()), { once: true });
+    history.back();
+  } else if (event.target.closest(".steps a, .canvas a")) {
+    step = event.target.closest(".steps a");
+  }
+});
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !event.target.closest("textarea, input")) openCard(document)?.querySelector(".close").click();
+});
+
+// The back-forward cache keeps the lists as they were left, naming the page that came next.
+addEventListener("pageshow", (event) => event.persisted && document.querySelector(".picker").reset());
 
 // A choice made by pointer shows at once. Arrow keys also change a list, so they wait for Show.
 for (const select of document.querySelectorAll(".picker select")) {
