@@ -5,7 +5,7 @@ from html import escape
 from tempfile import TemporaryDirectory
 
 import folkways
-from folkways.guides.world import TILE, caption, tiles
+from folkways.guides.world import caption, tiles
 
 SIDE, GAP, MARGIN = 30, 3, 12
 STEPS = (1, 300, 350, 400)  # statements
@@ -26,15 +26,13 @@ def svg() -> str:
     with TemporaryDirectory() as folder, folkways.Workspace(folder) as ws:
         guides = ws.guides.summaries("bundled")
     sizes = {guide.culture.code: guide.statements for guide in guides}
-    rows, step = tiles().splitlines(), SIDE + GAP
-    width = 2 * MARGIN + step * (max(map(len, rows)) + 1) // 3
-    height = 2 * MARGIN + step * (len(rows) + 1)
+    world, step = tiles(), SIDE + GAP
+    width = 2 * MARGIN + step * (max(one.column for one in world) + 1)
+    height = 2 * MARGIN + step * (max(one.row for one in world) + 2)
     parts = []
-    for row, line in enumerate(rows):
-        for code in TILE.finditer(line):
-            shade = bisect(STEPS, sizes.get(code[0], 0))
-            x, y = MARGIN + step * code.start() // 3, MARGIN + step * row
-            parts.append(tile(x, y, shade, code[0]))
+    for code, column, row in world:
+        shade = bisect(STEPS, sizes.get(code, 0))
+        parts.append(tile(MARGIN + step * column, MARGIN + step * row, shade, code))
     for shade, label in enumerate(LABELS):
         y = height - MARGIN - step * (shade + 1)
         parts += [tile(MARGIN, y, shade), f'<text x="{MARGIN + 38}" y="{y + 19}">{label}</text>']

@@ -41,23 +41,27 @@ def correct(
     """Put your own words in place of a document's, whatever its source."""
     ws = open_workspace(workspace)
     _show_one(correction := ws.kb.correct(id, text), as_json)
-    for document in ws.kb.overlay.applied(ws.kb.overlay.originals(correction.id)):
-        for objection in ws.policy.objections(document):
-            note(f"The stereotype screen holds the new text back: it {objection.detail}.")
+    for objection in ws.policy.objections_to_correction(correction.id):
+        note(f"The stereotype screen holds the new text back: it {objection.detail}.")
 
 
 def restore(id: IdArgument, workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
-    """Undo `kb hide` or `kb correct`."""
-    undone = open_workspace(workspace).kb.restore(id)
+    """Undo `kb hide` or `kb correct`, or a study's rejection of one statement."""
+    kb = open_workspace(workspace).kb
+    undone = kb.restore(id)
     if as_json:
         show_json(undone)
     else:
         show(f"Restored {undone.id}: {one_line(undone.original or undone.source)}")
+    if beneath := kb.overlay.entries().get(undone.id):
+        studies = ", ".join(beneath.studies)
+        word = f"The rejection by raters of {studies}" if studies else "Your own correction"
+        note(f"{word} now holds. To undo that too, run this again.")
 
 
 @app.command("list")
 def list_corrections(workspace: WorkspaceOption = None, as_json: JsonOption = False) -> None:
-    """List them, the oldest first."""
+    """List your own, the oldest first, and then what studies have rejected."""
     corrections = open_workspace(workspace).kb.corrections.list()
     if as_json:
         show_json(corrections)
@@ -114,3 +118,5 @@ def _show_one(correction: "Correction", as_json: bool) -> None:
     show(f"  was: {one_line(correction.original or '(not in this workspace)')}")
     if correction.text:
         show(f"  now: {correction.text}")
+    if correction.studies:
+        show(f"  rejected by raters of: {', '.join(correction.studies)}")

@@ -51,6 +51,8 @@ class Evidence:
     """For a stereotype, the bare attribute."""
     cultures: tuple[str, ...] = ()
     address: str = ""
+    id: str = ""
+    """As `kb hide` takes it. An earlier release's runs have none."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -172,4 +172,5 @@ def _evidence(trace: Trace) -> Iterator[Evidence]:
             topic=hit.topic,
             cultures=tuple(culture.name for culture in hit.cultures),
             address=hit.address,
+            id=hit.id,
         )

@@ -10,12 +10,17 @@ from folkways.resources import BUNDLED
 STARTERS = BUNDLED / "starter"
 
 
-def starter_files(wanted: Iterable[Culture | str], cultures: Cultures) -> list[Path]:
-    """The files of these cultures in all their languages, or with none named every file."""
+def starters() -> dict[str, list[Path]]:
+    """The files, by their culture's code."""
     files: dict[str, list[Path]] = {}
     for file in sorted(STARTERS.glob("*.jsonl.gz")):
         files.setdefault(file.name.rpartition("-")[0], []).append(file)
-    if not files:
+    return files
+
+
+def starter_files(wanted: Iterable[Culture | str], cultures: Cultures) -> list[Path]:
+    """The files of these cultures in all their languages, or with none named every file."""
+    if not (files := starters()):
         raise InputError("This installation has no starter graphs. Install Folkways again.")
     codes = [_nearest(culture, files, cultures) for culture in wanted]
     return [file for code in dict.fromkeys(codes or files) for file in files[code]]

@@ -246,19 +246,25 @@ class KnowledgeBase:
         return self._catalogue.sources()
 
     def documents(
-        self, *, kind: str | None = None, source: str | None = None
+        self, *, kind: str | None = None, source: str | None = None, culture: Culture | None = None
     ) -> Iterator[Document]:
-        """Your documents, of one kind or source or of all, unscreened and uncorrected.
+        """Your documents, of one kind, source or culture or of all, unscreened and uncorrected.
 
         The bundled guides' come only by name: `bundled`, or the likes of `bundled:japan-en`.
         """
         guides = self._guides([source]) if kind in (None, "custom") else []
-        own = self._catalogue.documents(kind=kind, source=source)
+        guides = [guide for guide in guides if culture in (None, guide.culture)]
+        own = self._catalogue.documents(kind=kind, source=source, code=culture and culture.code)
         return chain(own, chain.from_iterable(guide.documents for guide in guides))
 
     def count(self) -> int:
         """The number of your own documents."""
         return self._catalogue.count()
+
+    def tally(self) -> dict[tuple[Culture, str, str], int]:
+        """The number of documents by culture, source and kind, with the bundled guides'."""
+        bundled = {(one.culture, one.source, "custom"): one.size for one in self.bundle.guides}
+        return bundled | self._catalogue.tally()
 
     def holds(self, kinds: Sequence[str]) -> bool:
         """Whether there is any document of one of these kinds."""

@@ -24,7 +24,8 @@ DOCUMENTS = """
 """
 NEXT_PAGE = f"""
     {DOCUMENTS} WHERE collection = ?1 AND d.id > ?2 AND (
-        ?3 IS NULL OR EXISTS (SELECT 1 FROM document_cultures WHERE (culture, document) = (?3, d.id))
+        ?3 IS NULL
+        OR EXISTS (SELECT 1 FROM document_cultures WHERE culture = ?3 AND document = d.id)
     ) ORDER BY d.id LIMIT {PAGE}
 """
 

@@ -78,6 +78,11 @@ class Policy:
             objections.append(Objection("corrected", now.text))
         return objections + list(filter(None, [self._screened_out(document)]))
 
+    def objections_to_correction(self, id_: str) -> list[Objection]:
+        """A user's own words are screened too."""
+        overlay = self._kb.overlay
+        return [*filter(None, map(self._screened_out, overlay.applied(overlay.originals(id_))))]
+
     def objection_to_hit(self, hit: Document, kinds: Sequence[str]) -> Objection | None:
         """The first reason to hold a hit back from a search for these kinds, if there is one.
 

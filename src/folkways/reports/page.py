@@ -15,7 +15,19 @@ from markupsafe import Markup
 TEMPLATES = Path(__file__).parent / "templates"
 
 
-def page_of(template: Path, context: Mapping[str, object], *, script: str = "") -> str:
+@dataclass(frozen=True)
+class Frame:
+    """What a server adds to a report, so that it is one of its pages."""
+
+    bar: Markup
+    style: Markup
+    documents: str
+    """With a document's ID after it, the address at which that can be hidden or corrected."""
+
+
+def page_of(
+    template: Path, context: Mapping[str, object], *, script: str = "", frame: Frame | None = None
+) -> str:
     """Fill a template that extends `report.html`. The page may run `script`, and no other."""
     environment = Environment(
         loader=FileSystemLoader([template.parent, TEMPLATES]),
@@ -27,7 +39,7 @@ def page_of(template: Path, context: Mapping[str, object], *, script: str = "") 
     environment.filters.update(
         thousands="{:,}".format, percent="{:.2%}".format, breakable=_breakable
     )
-    environment.globals.update(context)  # so that imported macros see it too
+    environment.globals.update(context, frame=frame)  # so that imported macros see it too
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return environment.get_template(template.name).render(script=script, script_hash=script_hash)
 

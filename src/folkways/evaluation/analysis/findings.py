@@ -162,6 +162,7 @@ class StereotypeCounts:
 class Excerpt:
     source: str
     text: str
+    id: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

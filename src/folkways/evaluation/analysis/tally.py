@@ -243,7 +243,7 @@ def _answer(record: Record, scores: Mapping[str, float]) -> BriefAnswer:
         reply=_cut(record.reply or record.error or "", LONGEST_TEXT),
         scores=scores,
         evidence=tuple(
-            Excerpt(sys.intern(document.source), _cut(document.text, LONGEST_EXCERPT))
+            Excerpt(sys.intern(document.source), _cut(document.text, LONGEST_EXCERPT), document.id)
             for document in kept[:MOST_EXCERPTS]
         ),
         kept=len(kept),

@@ -10,7 +10,7 @@ from folkways.evaluation.analysis import Analysis
 from folkways.evaluation.analysis.findings import ConditionSummary
 from folkways.evaluation.joining.run import origins_of
 from folkways.evaluation.reports import contents, plots, runs
-from folkways.reports.page import page_of
+from folkways.reports.page import Frame, page_of
 from folkways.reports.report import Report
 from folkways.reports.tables import Table
 from folkways.reports.terminal import text_of
@@ -29,8 +29,8 @@ def as_json(analysis: Analysis) -> str:
 
 
 class RunReport(Report):
-    def __init__(self, analysis: Analysis) -> None:
-        self._analysis, self._run = analysis, analysis.run
+    def __init__(self, analysis: Analysis, frame: Frame | None = None) -> None:
+        self._analysis, self._run, self._frame = analysis, analysis.run, frame
         self.title, self.subject = contents.heading(analysis), analysis.run.benchmark
         self.warnings = analysis.warnings
         self._origins = {(one.model, one.strategy): one.runs for one in origins_of(analysis.run)}
@@ -55,7 +55,7 @@ class RunReport(Report):
         context = {"report": self, "analysis": self._analysis, "contents": contents, "plots": plots}
         context["runs"] = runs
         script = (TEMPLATES / "flips.js").read_text(encoding="utf-8")
-        return page_of(TEMPLATES / "run.html", context, script=script)
+        return page_of(TEMPLATES / "run.html", context, script=script, frame=self._frame)
 
     def settings(self) -> Iterator[tuple[str, str]]:
         """How the run was made, as names and values in text."""

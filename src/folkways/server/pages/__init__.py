@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter
 
-from folkways.server.pages import ask, corrections, explore, knowledge, runs
+from folkways.server.pages import ask, corrections, cultures, explore, knowledge, runs, search
 from folkways.server.pages.site import Site
 
 
 def router(site: Site) -> APIRouter:
     routes = APIRouter()
-    for part in (explore, ask, knowledge, corrections, runs):
+    for part in (cultures, search, explore, ask, knowledge, corrections, runs):
         routes.include_router(part.router(site))
     return routes

@@ -1,10 +1,23 @@
-// A model can take a while, so its button says that it is working.
-for (const button of document.querySelectorAll("button[data-busy]")) {
-  const idle = button.textContent;
-  const show = (busy) => {
-    button.textContent = busy ? button.dataset.busy : idle;
-    button.disabled = busy;
+// A filter hides the rows whose heading lacks its text.
+const fold = (text) => text.normalize("NFKD").replace(/\p{Mn}/gu, "").toLowerCase().trim();
+for (const input of document.querySelectorAll("input[data-filter]")) {
+  input.closest("label").hidden = false;
+  input.oninput = () => {
+    for (const row of document.querySelectorAll(input.dataset.filter)) {
+      row.hidden = !fold(row.firstElementChild.textContent).includes(fold(input.value));
+    }
   };
-  button.form.addEventListener("submit", () => show(true));
-  addEventListener("pageshow", () => show(false));
+}
+
+for (const button of document.querySelectorAll("[data-dismiss]")) {
+  button.hidden = false;
+  button.onclick = () => button.form.remove();
+}
+
+// One click copies a command, where the browser lets a page do that.
+for (const code of navigator.clipboard ? document.querySelectorAll(".command > code") : []) {
+  const button = Object.assign(document.createElement("button"), { className: "quiet", textContent: "Copy" });
+  button.onclick = () => navigator.clipboard.writeText(code.textContent).then(() => (button.textContent = "Copied"));
+  button.type = "button";
+  code.after(button);
 }
