@@ -34,7 +34,7 @@ def analyse(
         str | None, typer.Option(help="Refuse a file's ratings outside it, such as 0-4 or yes/no.")
     ] = None,
     all_raters: Annotated[
-        bool, typer.Option("--all-raters", help="Count those who failed gold or did not finish.")
+        bool, typer.Option("--all-raters", help="Also count unfinished, failed and revoked raters.")
     ] = False,
     format: Annotated[
         Format | None,

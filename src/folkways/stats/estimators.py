@@ -53,12 +53,17 @@ def proportion(successes: ArrayLike, clusters: ArrayLike) -> Estimate:
         design_effect = _standard_error(sums, sizes) ** 2 / (share * (1 - share) / (n - 1))
     else:
         design_effect = float(sizes @ sizes) / n
+    return Estimate(share, *wilson(share, n, design_effect), n, len(sizes))
+
+
+def wilson(share: float, n: int, design_effect: float) -> Bounds:
+    """The ends of the score interval. A design effect under 1 is taken to be chance."""
     weight = float(special.ndtri(UPPER_QUANTILE)) ** 2 * max(design_effect, 1) / n
     centre = (share + weight / 2) / (1 + weight)
     margin = math.sqrt(weight * share * (1 - share) + weight**2 / 4) / (1 + weight)
     low = centre - margin if share > 0 else 0.0
     high = centre + margin if share < 1 else 1.0
-    return Estimate(share, low, high, n, len(sizes))
+    return low, high
 
 
 def mean(values: ArrayLike, clusters: ArrayLike, *, bounds: Bounds = UNBOUNDED) -> Estimate:

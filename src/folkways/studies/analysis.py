@@ -1,9 +1,7 @@
 """From ratings to findings. A study and a file take the same path."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from statistics import fmean
 from typing import Any, TypeVar
@@ -11,111 +9,34 @@ from typing import Any, TypeVar
 import numpy as np
 
 from folkways.errors import InputError, unknown_name
-from folkways.stats import agreement, estimators
-from folkways.stats.anova import FTest, mixed_anova
-from folkways.stats.estimators import Estimate
+from folkways.stats import agreement, crossed
+from folkways.stats.anova import mixed_anova
+from folkways.stats.estimators import UNBOUNDED, Bounds
+from folkways.studies.findings import Agreement, AnovaRow, Findings, Lift, Mean, RaterRow, Unpaired
 from folkways.studies.model import RaterProgress, Status
-from folkways.studies.ratings import Rating, identity
+from folkways.studies.pairing import FACETS, Pair, paired, prompt_of, without_accidents
+from folkways.studies.ratings import Rating, Ratings, grouped, identity
 from folkways.studies.scales import WORDS, Scale, some
 from folkways.text import fold
 
 BASELINES = ("vanilla", "baseline", "base", "control")
 """A condition of one of these names is the baseline, unless the user names another."""
-LEFT_OUT = (Status.UNFINISHED, Status.FAILED_GOLD, Status.INELIGIBLE, Status.NOT_STARTED)
+LEFT_OUT = set(Status) - {Status.FINISHED}
 INCOMPLETE = "incomplete"
 """In a file that gives no status, a rater with fewer ratings than another of the group."""
 ENOUGH_RATERS = 5
-"""With fewer, an interval speaks of these raters, and not of others like them."""
+"""With fewer, an ANOVA is fragile and an interval is wide."""
+CAVEATS = {
+    "one rater": "An interval from one rater says nothing of other raters",
+    "one item": "An interval from one item or prompt says nothing of others",
+    "one rater and one item": "One rater and one item or prompt give no interval",
+}
 
-K = TypeVar("K", bound=Hashable)
-Ratings = Sequence[Rating]
+Row = TypeVar("Row", Rating, Pair)
 
 # Each group may number its raters from 1, and each condition may reuse an item's name.
 _rater_of = attrgetter("group", "rater")
 _text_of = attrgetter("group", "item", "condition", "model", "language")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Scope:
-    """The ratings behind a figure. A group of None stands for them all."""
-
-    criterion: str
-    group: str | None = None
-    language: str | None = None
-    model: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Mean(Scope):
-    """A mean rating, or a share of yes from 0 to 1, with its 95% interval."""
-
-    condition: str
-    mean: float
-    low: float | None
-    high: float | None
-    n: int
-    raters: int
-    shares: dict[str, float]
-    """Of each answer, where they are words."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Lift(Scope):
-    """A condition less the baseline, paired by rater and prompt, with its 95% interval."""
-
-    condition: str
-    baseline_mean: float
-    difference: float
-    low: float | None
-    high: float | None
-    lift: float | None
-    """The difference as a share of the baseline's mean."""
-    pairs: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Agreement(Scope):
-    raters: int
-    items: int
-    matching: float | None
-    kappa: float | None
-    weighted_kappa: float | None
-    alpha: float | None
-    """Nominal for words, and interval for numbers."""
-    pearson: float | None
-    judge_pearson: float | None
-    """Between the model judge and the raters' mean for an item."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class AnovaRow(FTest):
-    criterion: str
-    raters: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class RaterRow(RaterProgress):
-    counted: bool
-
-
-@dataclass(frozen=True, kw_only=True)
-class Findings:
-    """What an analysis finds. As JSON, this is the output of `study analyse`."""
-
-    name: str
-    simulated: bool
-    baseline: str | None
-    anova: list[AnovaRow]
-    means: list[Mean]
-    lifts: list[Lift]
-    agreement: list[Agreement]
-    raters: list[RaterRow]
-    warnings: list[str]
-
-
-def _prompt_of(rating: Rating) -> tuple[str, str]:
-    """What pairs a rating with those of other conditions: the prompt, or else the item."""
-    return rating.group, rating.prompt or rating.item
 
 
 def analyse(
@@ -126,7 +47,7 @@ def analyse(
     baseline: str | None = None,
     all_raters: bool = False,
 ) -> Findings:
-    """Raters who failed the gold items or did not finish are listed, and count if `all_raters`."""
+    """Raters who failed gold, did not finish or were revoked count only with `all_raters`."""
     progress = progress or list(_progress_in(ratings))
     kept = {_rater_of(one) for one in progress if all_raters or one.status not in LEFT_OUT}
     counted = [rating for rating in ratings if _rater_of(rating) in kept and not rating.gold_answer]
@@ -140,28 +61,34 @@ def analyse(
     active = set(map(_rater_of, counted))
     raters = [RaterRow(**vars(one), counted=_rater_of(one) in active) for one in progress]
     baseline = _baseline(counted, baseline)
-    criteria = list(_grouped(counted, attrgetter("criterion")).values())
+    criteria = list(grouped(counted, attrgetter("criterion")).values())
     warnings = list(_cautions(counted, raters))
+    if any(_rater_of(rating) not in kept for rating in ratings if not rating.gold_answer):
+        warnings.append("To count the ratings of those who were left out, add --all-raters.")
     if not baseline and len({r.condition for r in counted if not isinstance(r.rating, str)}) > 1:
         warnings.append("No condition is the baseline, so there are no lifts. See --baseline.")
+    anova = [row for own in criteria for row in _anova(own, warnings.append)]
+    tidy = list(map(without_accidents, criteria))
+    means = [row for own in tidy for row in _means(own)]
+    lifts, unpaired = [], []
+    for own in criteria:
+        pairs = _pairs(own, baseline) if baseline else {}
+        lifts += _lifts(own, pairs)
+        unpaired += (lost := list(_unpaired(own, pairs, baseline)))
+        warnings += _pairing_cautions(pairs, lost)
+    warnings += _interval_cautions(means, lifts, counted)
     return Findings(
         name=name,
         simulated=any(rating.simulated for rating in counted),
         baseline=baseline,
-        anova=[row for own in criteria for row in _anova(own, warnings.append)],
-        means=[row for own in criteria for row in _means(own)],
-        lifts=[row for own in criteria for row in _lifts(own, baseline)],
-        agreement=[row for own in criteria for row in _agreement(own)],
+        anova=anova,
+        means=means,
+        lifts=lifts,
+        unpaired=unpaired,
+        agreement=[row for own in tidy for row in _agreement(own)],
         raters=raters,
         warnings=list(dict.fromkeys(warnings)),
     )
-
-
-def _grouped(ratings: Iterable[Rating], key: Callable[[Rating], K]) -> dict[K, list[Rating]]:
-    groups = defaultdict(list)
-    for rating in ratings:
-        groups[key(rating)].append(rating)
-    return dict(groups)
 
 
 def _average(ratings: Ratings) -> float:
@@ -169,8 +96,8 @@ def _average(ratings: Ratings) -> float:
 
 
 def _progress_in(ratings: Ratings) -> Iterator[RaterProgress]:
-    for members in _grouped(ratings, attrgetter("group")).values():
-        raters = _grouped(members, _rater_of)
+    for members in grouped(ratings, attrgetter("group")).values():
+        raters = grouped(members, _rater_of)
         most = max(map(len, raters.values()))
         for (group, rater), own in raters.items():
             status = own[0].rater_status or (Status.FINISHED if len(own) == most else INCOMPLETE)
@@ -205,8 +132,8 @@ def _anova(ratings: Ratings, warn: Callable[[str], None]) -> Iterator[AnovaRow]:
     criterion = ratings[0].criterion
     conditions = list(dict.fromkeys(rating.condition for rating in ratings))
     means, lacking = {}, []
-    for rater, own in _grouped(ratings, _rater_of).items():
-        cells = _grouped(own, attrgetter("condition"))
+    for rater, own in grouped(ratings, _rater_of).items():
+        cells = grouped(own, attrgetter("condition"))
         if len(cells) == len(conditions):
             means[rater] = [_average(cells[condition]) for condition in conditions]
         else:
@@ -222,106 +149,166 @@ def _anova(ratings: Ratings, warn: Callable[[str], None]) -> Iterator[AnovaRow]:
         yield AnovaRow(**vars(test), criterion=criterion, raters=len(means))
 
 
-def _scopes(ratings: Ratings, *facets: str) -> Iterator[tuple[dict[str, Any], Ratings]]:
-    """The ratings split by the facets, in order; and all of them, if that made several parts."""
-    parts = _grouped(ratings, lambda rating: tuple(getattr(rating, name) for name in facets))
-    whole = {"criterion": ratings[0].criterion}
+def _scopes(
+    criterion: str, rows: Sequence[Row], *facets: str
+) -> Iterator[tuple[dict[str, Any], Sequence[Row]]]:
+    """The rows split by the facets, in order; and all of them, if that made several parts."""
+    parts = defaultdict(list)
+    for row in rows:
+        parts[tuple(getattr(row, name) for name in facets)].append(row)
+    whole = {"criterion": criterion}
     for key in sorted(parts):
         yield whole | {name: v or None for name, v in zip(facets, key, strict=True)}, parts[key]
     if len(parts) > 1:
-        yield whole, ratings
+        yield whole, rows
 
 
 def _by_condition(ratings: Ratings) -> dict[str, list[Rating]]:
     """In one order, whichever a rater happened to meet first: a baseline, then by name."""
-    groups = _grouped(ratings, attrgetter("condition"))
+    groups = grouped(ratings, attrgetter("condition"))
     order = sorted(groups, key=lambda name: (fold(name) not in BASELINES, name))
     return {name: groups[name] for name in order}
 
 
-def _estimate(estimator: Callable[[list[str]], Estimate], ratings: Ratings) -> Estimate:
-    """Ratings share prompts and share raters. Cluster by each, and take the wider interval."""
+def _scale_of(ratings: Ratings) -> tuple[float, Bounds]:
+    """The step between one criterion's answers, and their ends if those are known."""
+    if isinstance(ratings[0].rating, str):
+        return 1, (0, 1)
+    given = np.unique(np.round([rating.value for rating in ratings], 6))
+    step = float(np.diff(given).min(initial=1))
+    if "" in (scales := {rating.scale for rating in ratings}):
+        return step, UNBOUNDED
+    points = [float(point) for scale in scales for point in Scale.parse(scale).choices]
+    return step, (min(points), max(points))
 
-    def clustered(key: Callable[[Rating], object]) -> Estimate:
-        return estimator([str(key(rating)) for rating in ratings])
 
-    by_text = clustered(_prompt_of)
-    if by_text.clusters < 2:
-        by_text = clustered(_text_of)
-    by_rater = clustered(_rater_of)
-    if by_rater.clusters < ENOUGH_RATERS and by_text.clusters > 1:
-        return by_text
-    return max(by_text, by_rater, key=lambda one: (one.high or 0) - (one.low or 0))
+def _sample(cells: Sequence[Ratings]) -> crossed.Sample:
+    """Each cell weighs the same. A prompt's texts are one item, unless it is the only prompt."""
+    ratings = [rating for cell in cells for rating in cell]
+    prompts = list(map(prompt_of, ratings))
+    return crossed.Sample(
+        values=[rating.value for rating in ratings],
+        raters=list(map(_rater_of, ratings)),
+        items=prompts if len(set(prompts)) > 1 else list(map(_text_of, ratings)),
+        weights=[1 / len(cell) for cell in cells for _ in cell],
+    )
 
 
 def _means(ratings: Ratings) -> Iterator[Mean]:
     scale = Scale.parse(ratings[0].scale).choices if ratings[0].scale else ()
     given = {rating.rating for rating in ratings}
     words = WORDS if "unsure" in {*scale, *given} else WORDS[:2] if given & set(WORDS) else ()
-    bounds = (float(scale[0]), float(scale[-1])) if scale and not words else estimators.UNBOUNDED
-    estimator = estimators.proportion if words else partial(estimators.mean, bounds=bounds)
-    for scope, part in _scopes(ratings, "group", "language", "model"):
+    step, bounds = _scale_of(ratings)
+    for scope, part in _scopes(ratings[0].criterion, ratings, "group", *FACETS):
         for condition, own in _by_condition(part).items():
-            estimate = _estimate(partial(estimator, [rating.value for rating in own]), own)
+            sample = _sample([[rating] for rating in own])
+            found = (
+                crossed.share(sample) if words else crossed.mean(sample, step=step, bounds=bounds)
+            )
             answers = Counter(rating.rating for rating in own)
             yield Mean(
                 **scope,
                 condition=condition,
-                mean=estimate.mean,
-                low=estimate.low,
-                high=estimate.high,
+                mean=found.centre,
+                low=found.low,
+                high=found.high,
                 n=len(own),
-                raters=len(set(map(_rater_of, own))),
+                raters=len(set(sample.raters)),
                 shares={word: answers[word] / len(own) for word in words},
+                caveat=found.caveat,
             )
 
 
-def _lifts(ratings: Ratings, baseline: str | None) -> Iterator[Lift]:
-    """Paired by rater and prompt, or by rater alone where the conditions share no prompt."""
-    for scope, part in _scopes(ratings, "group", "language", "model"):
-        conditions = _by_condition(part)
-        before = conditions.pop(baseline or "", [])
+def _pairs(ratings: Ratings, baseline: str) -> dict[str, list[Pair]]:
+    """For each condition but the baseline, its pairs in every group."""
+    pairs: dict[str, list[Pair]] = {name: [] for name in _by_condition(ratings) if name != baseline}
+    for members in grouped(ratings, attrgetter("group")).values():
+        conditions = _by_condition(members)
+        before = conditions.pop(baseline, [])
         for condition, after in conditions.items():
-            by_prompt = _pairs(before, after, _same_prompt)
-            if not (pairs := by_prompt or _pairs(before, after, _rater_of)):
+            pairs[condition] += paired(before, after)
+    return pairs
+
+
+def _lifts(ratings: Ratings, pairs: dict[str, list[Pair]]) -> Iterator[Lift]:
+    step, bounds = _scale_of(ratings)
+    every = [pair for own in pairs.values() for pair in own]
+    for scope, part in _scopes(ratings[0].criterion, every, "group", *FACETS):
+        for condition in pairs:
+            if not (own := [pair for pair in part if pair.after[0].condition == condition]):
                 continue
-            base = fmean([_average(old) for old, _ in pairs])
-            changes = partial(
-                estimators.mean, [_average(new) - _average(old) for old, new in pairs]
-            )
-            firsts = [new[0] for _, new in pairs]
-            change = _estimate(changes, firsts) if by_prompt else changes(range(len(pairs)))
+            before, after = _sample([p.before for p in own]), _sample([p.after for p in own])
+            change = crossed.difference(before, after, step=step, bounds=bounds)
             yield Lift(
                 **scope,
                 condition=condition,
-                baseline_mean=base,
-                difference=change.mean,
+                baseline_mean=before.mean,
+                difference=change.centre,
                 low=change.low,
                 high=change.high,
-                lift=change.mean / base if base > 0 else None,
-                pairs=len(pairs),
+                lift=change.centre / before.mean if before.mean > 0 else None,
+                pairs=len(own),
+                caveat=change.caveat,
             )
 
 
-def _same_prompt(rating: Rating) -> Hashable:
-    return rating.rater, _prompt_of(rating), rating.model, rating.language
+def _unpaired(
+    ratings: Ratings, pairs: dict[str, list[Pair]], baseline: str | None
+) -> Iterator[Unpaired]:
+    for condition, own in pairs.items():
+        left = Counter(one.group for one in ratings if one.condition in (condition, baseline))
+        for pair in own:
+            left[pair.group] -= len(pair.before) + len(pair.after)
+        for group, n in sorted((+left).items()):
+            yield Unpaired(criterion=ratings[0].criterion, group=group, condition=condition, n=n)
 
 
-def _pairs(
-    before: Ratings, after: Ratings, key: Callable[[Rating], K]
-) -> list[tuple[Ratings, Ratings]]:
-    old, new = _grouped(before, key), _grouped(after, key)
-    return [(old[cell], new[cell]) for cell in new if cell in old]
+def _pairing_cautions(pairs: dict[str, list[Pair]], unpaired: Sequence[Unpaired]) -> Iterator[str]:
+    for column in FACETS:
+        unlike = (
+            f"{condition} in {pair.group}"
+            for condition, own in pairs.items()
+            for pair in own
+            if pair.differs_in(column)
+        )
+        if places := some(dict.fromkeys(unlike)):
+            yield (
+                f"Texts are paired with the baseline's although the {column} differs, which may "
+                f"be part of the lift: {places}."
+            )
+    if unpaired:
+        places = some(f"{row.n:,} for {row.condition} in {row.group}" for row in unpaired)
+        yield (
+            f"Ratings left out of the lifts of {unpaired[0].criterion}, because their rater rated "
+            f"no counterpart in the other condition: {places}."
+        )
+
+
+def _interval_cautions(
+    means: Sequence[Mean], lifts: Sequence[Lift], ratings: Ratings
+) -> Iterator[str]:
+    rows: list[Mean | Lift] = [*means, *lifts]
+    for caveat, meaning in CAVEATS.items():
+        groups = (row.group or "all groups together" for row in rows if row.caveat == caveat)
+        if places := some(dict.fromkeys(groups)):
+            yield f"{meaning}: {places}."
+    if few := dict.fromkeys(r.group for r in means if r.group and 1 < r.raters < ENOUGH_RATERS):
+        yield (
+            f"Intervals allow for other raters, so they are wide with fewer than {ENOUGH_RATERS}, "
+            f"however many items were rated: {some(few)}."
+        )
+    if any(not rating.scale and not isinstance(rating.rating, str) for rating in ratings):
+        yield "The scale is not known, so an interval may pass its ends. See --scale."
 
 
 def _agreement(ratings: Ratings) -> Iterator[Agreement]:
     in_words = isinstance(ratings[0].rating, str)
-    for scope, part in _scopes(ratings, "group", "language"):
+    for scope, part in _scopes(ratings[0].criterion, ratings, "group", "language"):
         rows = {rater: row for row, rater in enumerate(dict.fromkeys(map(_rater_of, part)))}
-        texts = list(_grouped(part, _text_of).values())
+        texts = list(grouped(part, _text_of).values())
         table = np.full((len(rows), len(texts)), np.nan)
         for column, own in enumerate(texts):
-            for rater, said in _grouped(own, _rater_of).items():
+            for rater, said in grouped(own, _rater_of).items():
                 answer = WORDS.index(str(said[-1].rating)) if in_words else _average(said)
                 table[rows[rater], column] = answer
         judged = [

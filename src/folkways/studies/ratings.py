@@ -2,12 +2,12 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from folkways.cultures import CULTURE_ALIASES
 from folkways.errors import InputError
@@ -24,6 +24,8 @@ ALIASES = {"annotator": "rater", "strategy": "condition", "score": "rating"} | d
     ["culture", *CULTURE_ALIASES], "group"
 )
 LARGEST = 1e9
+
+K = TypeVar("K", bound=Hashable)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -55,9 +57,18 @@ class Rating:
         return float(self.rating == "yes") if isinstance(self.rating, str) else self.rating
 
 
+Ratings = Sequence[Rating]
 COLUMNS = tuple(field.name for field in fields(Rating))
 
 identity = attrgetter(*NAMES, "model", "language")
+
+
+def grouped(ratings: Iterable[Rating], key: Callable[[Rating], K]) -> dict[K, list[Rating]]:
+    """The ratings under their keys, in the order in which those first come."""
+    groups = defaultdict(list)
+    for rating in ratings:
+        groups[key(rating)].append(rating)
+    return dict(groups)
 
 
 def ratings_of(

@@ -10,7 +10,7 @@ from folkways.cultures.languages import language_name
 from folkways.reports.page import Axis, page_of
 from folkways.reports.report import Report
 from folkways.reports.tables import PERCENT, TWO_PLACES, Cells, Table, f_test, p_value
-from folkways.studies.analysis import Findings, Lift, Mean, Scope
+from folkways.studies.findings import Findings, Lift, Mean, Scope
 
 S = TypeVar("S", Mean, Lift)
 
