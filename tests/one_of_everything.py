@@ -48,7 +48,7 @@ def fill(ws, model):
     ws.db.execute("INSERT INTO settings VALUES ('sample', 'yes')")
     ws.kb.add("table", "customs.csv", licence="CC0")
     ws.kb.add_cues("customs", {"Guests drink sharbat at weddings.": ["What is in the red glass?"]})
-    ws.guides.write("Kenya", model, situations=["gifts"], statements=3)
+    ws.guides.write("Kenya", model, situations=["gifts", "greetings"], statements=3)
     ws.guides.check("Kenya", f"{model}-checker")
     ws.graphs.save(tea_graph())
     ws.extract("Egypt", model, subtopics=["breakfast"], depth=1, expand=1)
@@ -57,7 +57,11 @@ def fill(ws, model):
     ws.studies.create("trial", "graph-quality", graphs=["tea"], gold="gold.csv", simulated=True)
     simulate_raters(ws, "trial")
     ws.studies.reject("trial")
-    first, second, *_ = ws.kb.documents(kind="custom")
+    ws.studies.create("review", "guide-review", guides=["Kenya"], statements=1, simulated=True)
+    simulate_raters(ws, "review")  # their yes calls it a stereotype
+    ws.studies.reject("review")
+    rejected = ws.studies.items("review")[0].document
+    first, second, *_ = (one for one in ws.kb.documents(kind="custom") if one.id != rejected)
     ws.kb.hide(first.id)
     ws.kb.correct(second.id, "In Kenya, a guest often brings sugar or tea leaves.")
 

@@ -184,7 +184,7 @@ class Workspace:
         """Rating studies: create, follow, export and analyse them."""
         from folkways.studies.studies import Studies
 
-        return self._part(Studies, self.db, self.graphs, self.runs, self.cultures)
+        return self._part(Studies, self.kb, self.graphs, self.guides, self.runs)
 
     @property
     def training(self) -> "Training":

@@ -4,7 +4,7 @@ import shlex
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -53,6 +53,10 @@ def create(
     table: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Your own: text, culture, condition.")
     ] = None,
+    cited: Annotated[
+        Literal["stop", "drop", "keep"] | None,
+        typer.Option(help="What to do with texts that still look cited. Default: stop."),
+    ] = None,
     gold: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Items with known answers, to mix in.")
     ] = None,
@@ -88,6 +92,7 @@ def create(
         guides=guides,
         runs=runs,
         table=table,
+        cited=cited,
         gold=gold,
         cultures=cultures,
         raters=raters,
@@ -159,7 +164,7 @@ def revoke(
     if closed.rated:
         study = shlex.quote(name)
         note(
-            "The ratings are kept and marked as revoked, but no longer count in results or vetoes.\n"
+            "The ratings are kept and marked, but no longer count in results or vetoes.\n"
             "If you only meant to close or replace the link, this counts them again, under a new "
             f"link that you need not send:\n  folkways study links {study} --renew {closed.rater}\n"
             f"To count every rater in one analysis:\n  folkways study analyse {study} --all-raters"

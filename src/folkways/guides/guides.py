@@ -28,7 +28,7 @@ from folkways.guides.model import (
 from folkways.guides.revision import with_imported, with_verdict, with_written
 from folkways.knowledge.base import KnowledgeBase, Names, listed
 from folkways.knowledge.bundle import UNCHANGEABLE
-from folkways.knowledge.documents import BUNDLED
+from folkways.knowledge.documents import BUNDLED, Document
 from folkways.knowledge.policy import Objection, Policy
 from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
@@ -93,6 +93,15 @@ class Guides:
         return {
             one: self._policy.objections(guide.document(one), one.review)
             for one in guide.statements
+        }
+
+    def served(self, guide: Guide) -> dict[Statement, Document]:
+        """The statements that search and grounding use, each as they give it, with corrections."""
+        return {
+            one: now
+            for one in guide.statements
+            for now in self._kb.overlay.applied([guide.document(one)])
+            if not self._policy.objections(now, one.review)
         }
 
     def write(

@@ -1,9 +1,10 @@
 """Hiding and correcting documents, and taking that work from one workspace to another."""
 
 import re
-from collections.abc import Iterator, Mapping
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
@@ -27,6 +28,8 @@ class Correction:
     original: str | None
     """What it said, or None if this workspace has no such document at present."""
     source: str
+    studies: tuple[str, ...] = field(default=(), compare=False)
+    """Those whose raters rejected it, if that is why it is hidden."""
 
     @property
     def action(self) -> str:
@@ -34,7 +37,10 @@ class Correction:
 
 
 class Corrections:
-    """The latest word on a document stands: to hide a corrected one drops its correction."""
+    """The latest word on a document stands: to hide a corrected one drops its correction.
+
+    Studies' rejections are kept apart, so that making or lifting one loses nobody else's word.
+    """
 
     def __init__(self, db: Database, catalogue: Catalogue, overlay: Overlay) -> None:
         self._catalogue = catalogue
@@ -44,25 +50,50 @@ class Corrections:
     def put(self, id_: str, text: str | None) -> Correction:
         id_ = _id(id_)
         if originals := self._overlay.originals(id_):
-            entry = _entry_on(originals[-1].source, originals[-1].text)
+            entry = entry_on(originals[-1].source, originals[-1].text)
         elif id_.startswith(f"{WEB}-"):  # a passage from the web is stored nowhere
             entry = Entry(None, WEB)
         elif earlier := self._overlay.entries().get(id_):
             entry = earlier
         else:
             raise InputError(f"No document has the ID {id_}. `folkways search` shows IDs.")
-        entry = entry._replace(text=None if text is None else _text(text))
-        self._write({id_: entry})
+        entry = entry._replace(text=None if text is None else _text(text), studies=())
+        with self._db.transaction():
+            self._write({id_: entry})
+            if entry.text:
+                self._overrule(id_, entry.text)
         return self._described(id_, entry)
 
     def drop(self, id_: str) -> Correction:
+        """Undo the word that is in force, which may uncover another."""
         if (entry := self._overlay.entries().get(id_ := _id(id_))) is None:
             raise InputError(
                 f"{id_} is neither hidden nor corrected. `folkways kb corrections list` shows "
                 "those that are."
             )
-        self._write({id_: None})
+        if entry.studies:
+            own = self._overlay.own().get(id_)
+            self._overrule(id_, own.text if own else None)
+        else:
+            self._write({id_: None})
         return self._described(id_, entry)
+
+    def reject(self, study: str, id_: str, rated: Entry) -> None:
+        """Hide a statement on its raters' word. The entry's text is any correction they read."""
+        row = study, id_, rated.text, rated.source, rated.wording
+        with self._changing() as connection:
+            connection.execute("INSERT OR REPLACE INTO rejections VALUES (?, ?, ?, ?, ?, 0)", row)
+
+    def rejected_by(self, study: str) -> set[str]:
+        """The IDs as they were given to `reject`, even where the user has overruled it."""
+        rows = self._db.query("SELECT id FROM rejections WHERE study = ?", [study])
+        return {id_ for (id_,) in rows}
+
+    def lift(self, study: str, ids: Iterable[str]) -> None:
+        """Take back these of a study's rejections."""
+        with self._changing() as connection:
+            rows = ((study, id_) for id_ in ids)
+            connection.executemany("DELETE FROM rejections WHERE study = ? AND id = ?", rows)
 
     def export(self, target: Path | str | TextIO, *, format: str | None = None) -> None:
         """Write them all as jsonl, csv, tsv or xlsx: by default, what the file's suffix says."""
@@ -83,7 +114,7 @@ class Corrections:
             if read.setdefault(id_, entry).text != entry.text:
                 raise row.error(f"an earlier row says something else of {id_}. Remove one.")
         with self._db.transaction():
-            own = self._overlay.entries()
+            own = self._overlay.own()
             clashes = [id_ for id_ in read if own.get(id_, read[id_]).text != read[id_].text]
             if clashes and not replace:
                 raise InputError(
@@ -96,7 +127,7 @@ class Corrections:
     @contextmanager
     def following(self) -> Iterator[None]:
         """Meanwhile a corrected text may be filed under other cultures, and so get another ID."""
-        entries, texts = self._overlay.entries(), self._catalogue.with_text_of
+        entries, texts = self._overlay.own(), self._catalogue.with_text_of
         before = {id_: {(one.source, one.id) for one in texts(id_)} for id_ in entries}
         yield
         moved: dict[str, Entry | None] = {}
@@ -113,26 +144,44 @@ class Corrections:
         return entry and self._described(id_, entry)
 
     def list(self) -> list[Correction]:
-        """The oldest first."""
+        """Your own, the oldest first, and then what studies have rejected."""
         return [self._described(*pair) for pair in self._overlay.entries().items()]
 
     def _described(self, id_: str, entry: Entry) -> Correction:
         original = next((one.text for one in self._overlay.originals(id_)), None)
-        return Correction(id=id_, text=entry.text, original=original, source=entry.source)
+        return Correction(
+            id=id_, text=entry.text, original=original, source=entry.source, studies=entry.studies
+        )
+
+    def _overrule(self, id_: str, text: str | None) -> None:
+        """The rows stay, lest counting the raters again bring the rejections back."""
+        with self._changing() as connection:
+            for rejected, entry in self._overlay.rejections():
+                if (rejected, entry.text) == (id_, text):
+                    connection.execute(
+                        "UPDATE rejections SET overruled = 1 WHERE study = ? AND id = ?",
+                        (*entry.studies, entry.stored_as or id_),
+                    )
 
     def _write(self, entries: Mapping[str, Entry | None]) -> None:
-        with self._db.transaction() as connection:
-            own = self._overlay.entries()
+        with self._changing() as connection:
+            own = self._overlay.own()
             for id_, entry in entries.items():
                 ids = id_, own[id_].stored_as if id_ in own else ""
                 connection.execute("DELETE FROM corrections WHERE id IN (?, ?)", ids)
                 if entry:
                     row = id_, entry.text, entry.source, entry.wording
                     connection.execute("INSERT INTO corrections VALUES (?, ?, ?, ?)", row)
+
+    @contextmanager
+    def _changing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction after which every process reads the corrections anew."""
+        with self._db.transaction() as connection:
+            yield connection
             connection.execute("UPDATE knowledge_state SET corrections = corrections + 1")
 
 
-def _entry_on(source: str, original: str) -> Entry:
+def entry_on(source: str, original: str) -> Entry:
     return Entry(None, source, wording=original if source.startswith(f"{BUNDLED}:") else "")
 
 
@@ -143,7 +192,7 @@ def _entry(row: Row) -> tuple[str, Entry]:
             raise InputError(f"'action' is hide or correct, not {action!r:.40}.")
         if action == "hide" and text:
             raise InputError("it has a text but says hide. Make it correct, or clear the text.")
-        entry = _entry_on(tidy(row.text("source", "")), tidy(row.text("original", "")))
+        entry = entry_on(tidy(row.text("source", "")), tidy(row.text("original", "")))
         return _id(row.text("id", "")), entry._replace(
             text=None if action == "hide" else _text(text)
         )

@@ -1,6 +1,7 @@
 """Corrections as a search sees them. They lie over the documents, and change none.
 
-A corrected text is found wherever the original would have been, and by its own words too.
+A corrected text is found wherever the original would have been, and by its own words too. What
+a study's raters rejected lies over a user's own corrections in turn, and changes none of those.
 """
 
 import hashlib
@@ -33,6 +34,15 @@ class Entry(NamedTuple):
     """The original, if it is a bundled statement. No other is kept, lest it outlast its source."""
     stored_as: str = ""
     """The ID that it was made under, if an upgrade has since reworded the statement."""
+    studies: tuple[str, ...] = ()
+    """Those whose raters rejected it, if that is why it is hidden."""
+
+
+class _Read(NamedTuple):
+    changes: int
+    own: dict[str, Entry]
+    entries: dict[str, Entry]
+    digest: str
 
 
 @dataclass
@@ -57,24 +67,26 @@ class Overlay:
         self._bundle = bundle
         self._vectors = vectors
         self._lock = threading.Lock()
-        self._read: tuple[int, dict[str, Entry], str] = -1, {}, ""
+        self._read = _Read(-1, {}, {}, "")
         self._rewritten = _Rewritten()
         self._embedded: dict[tuple[str, ...], Bytes] = {}
 
     def entries(self) -> dict[str, Entry]:
-        """By document ID, the oldest first."""
-        ((changes,),) = self._db.query("SELECT corrections FROM knowledge_state")
-        if changes != (read := self._read)[0]:
-            rows = self._db.query("SELECT * FROM corrections ORDER BY rowid")
-            entries = dict(self.placed(id_, Entry(*rest)) for id_, *rest in rows)
-            texts = repr(sorted((id_, entry.text) for id_, entry in entries.items()))
-            digest = hashlib.sha256(texts.encode()).hexdigest()[:8] if entries else ""
-            read = self._read = changes, entries, digest
-        return read[1]
+        """All that are in force, by document ID: the user's own, oldest first, then studies'."""
+        return self._latest().entries
+
+    def own(self) -> dict[str, Entry]:
+        """The user's own, even where a study's rejection lies over one."""
+        return self._latest().own
+
+    def rejections(self) -> Iterator[tuple[str, Entry]]:
+        """Each study's, with the corrected text that its raters read, or None for the original."""
+        rows = self._db.query("SELECT * FROM rejections WHERE NOT overruled ORDER BY study, id")
+        for study, id_, text, source, wording, _ in rows:
+            yield self.placed(id_, Entry(text, source, wording, studies=(study,)))
 
     def digest(self) -> str:
-        self.entries()
-        return self._read[2]
+        return self._latest().digest
 
     def applied(self, documents: Iterable[D]) -> Iterator[D]:
         """Without what is hidden, and with each corrected text once, in its original's place."""
@@ -118,6 +130,17 @@ class Overlay:
         documents = self._rewritten.documents
         return {row: documents[row] for row in rows if row in documents}
 
+    def _latest(self) -> _Read:
+        ((changes,),) = self._db.query("SELECT corrections FROM knowledge_state")
+        if changes != (read := self._read).changes:
+            rows = self._db.query("SELECT * FROM corrections ORDER BY rowid")
+            own = dict(self.placed(id_, Entry(*rest)) for id_, *rest in rows)
+            entries = own | _hidden_by(self.rejections(), own)
+            texts = repr(sorted((id_, entry.text) for id_, entry in entries.items()))
+            digest = hashlib.sha256(texts.encode()).hexdigest()[:8] if entries else ""
+            read = self._read = _Read(changes, own, entries, digest)
+        return read
+
     def _current(self) -> _Rewritten:
         entries = self.entries()
         contents = self._indexes.contents() if entries else None
@@ -158,6 +181,16 @@ class Overlay:
                 return index
             self._embedded |= dict(zip(new, quantised(made), strict=True))
         return index.with_vectors(np.array([self._embedded[key] for key in keys]))
+
+
+def _hidden_by(rejections: Iterable[tuple[str, Entry]], own: dict[str, Entry]) -> dict[str, Entry]:
+    """A rejection is of the words that raters read, and holds while those would be served."""
+    hidden: dict[str, Entry] = {}
+    for id_, rated in rejections:
+        if (rated.text and rated.text == own[id_].text) if id_ in own else not rated.text:
+            others = hidden[id_].studies if id_ in hidden else ()
+            hidden[id_] = rated._replace(text=None, studies=others + rated.studies)
+    return hidden
 
 
 def _row(id_: str, original: Document) -> int:

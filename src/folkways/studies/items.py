@@ -1,4 +1,4 @@
-"""A new study's items, from the graphs, runs and tables that its protocol names."""
+"""A new study's items, from the graphs, guides, runs and tables that its protocol names."""
 
 import logging
 from collections import defaultdict
@@ -16,9 +16,13 @@ from folkways.graph.graphs import Graphs
 from folkways.graph.model import Assertion, Graph
 from folkways.graph.paths import find_paths
 from folkways.graph.sentences import Narrator
+from folkways.guides.guides import Guides
+from folkways.knowledge.documents import BUNDLED
 from folkways.studies import texts
 from folkways.studies.model import StudyItem
 from folkways.studies.protocol import Protocol
+from folkways.studies.scales import label_key
+from folkways.studies.steps import steps_of
 from folkways.text import fold
 
 log = logging.getLogger(__name__)
@@ -27,13 +31,13 @@ T = TypeVar("T")
 
 
 def draw_items(
-    protocol: Protocol, graphs: Graphs, runs: Runs, cultures: Cultures
+    protocol: Protocol, graphs: Graphs, guides: Guides, runs: Runs, cultures: Cultures
 ) -> list[StudyItem]:
     """All that the raters will rate, with the gold items last."""
     wanted = {culture.code: culture for culture in map(cultures.require, protocol.cultures)}
     items = [
         item
-        for item in _offered(protocol, wanted, graphs, runs, cultures)
+        for item in _offered(protocol, wanted, graphs, guides, runs, cultures)
         if protocol.criteria_for(item.unit) and (not wanted or item.culture in wanted)
     ]
     found = {item.culture for item in items}
@@ -41,11 +45,9 @@ def draw_items(
     if lacking or not items:
         raise InputError(
             f"There is nothing for this study to rate{lacking and f' for {lacking}'}. "
-            "Name its graphs with --graph, runs of stories with --run, or your own --table."
+            "Name its graphs with --graph, guides with --guide, runs of stories with --run, or "
+            "your own --table."
         )
-    conditions = dict.fromkeys(item.condition for item in items)
-    if protocol.baseline is not None and protocol.baseline not in conditions:
-        raise unknown_name("baseline", protocol.baseline, conditions)
     if protocol.gold:
         return [*items, *texts.gold_items(protocol.gold, protocol, items, cultures)]
     if "gold_items" in protocol.model_fields_set:
@@ -53,31 +55,88 @@ def draw_items(
     return items
 
 
+def with_baseline(protocol: Protocol, items: Sequence[StudyItem]) -> Protocol:
+    """The protocol with its baseline spelt as the items spell it."""
+    if (named := protocol.baseline) is None:
+        return protocol
+    conditions = dict.fromkeys(item.condition for item in items if not item.gold)
+    if not (alike := [one for one in conditions if label_key(one) == label_key(named)]):
+        raise unknown_name("baseline", named, conditions)
+    return protocol if named in alike else protocol.model_copy(update={"baseline": alike[0]})
+
+
 def _offered(
-    protocol: Protocol, codes: Collection[str], graphs: Graphs, runs: Runs, cultures: Cultures
+    protocol: Protocol,
+    codes: Collection[str],
+    graphs: Graphs,
+    guides: Guides,
+    runs: Runs,
+    cultures: Cultures,
 ) -> Iterator[StudyItem]:
-    """With no source named: all graphs if the protocol samples any, else the last stories."""
+    """With no source named: the graphs and guides if it samples any, else the last stories."""
     names, chosen = protocol.graphs, [runs.load(run) for run in protocol.runs]
-    if not (names or chosen or protocol.table):
+    reviewed = guides.names(protocol.guides) if protocol.guides else []
+    if not (names or reviewed or chosen or protocol.table):
+        if protocol.statements:
+            reviewed = _guides_of(codes, guides)
         if protocol.paths or protocol.assertions:
             names = tuple(
                 g.name for g in graphs.summaries() if not codes or g.culture.code in codes
             )
-        else:
+        elif not protocol.statements:
             chosen = list(islice((run for run in runs.list() if _holds_stories(run, runs)), 1))
             for run in chosen:
                 log.info("Taking the stories of run %s, %s. See --run.", run.id, run.benchmark)
     if other := next((run for run in chosen if not _holds_stories(run, runs)), None):
         raise InputError(f"Run {other.id} is of {other.benchmark}, and holds no stories.")
     yield from _graph_items(list(map(graphs.load, dict.fromkeys(names))), protocol, graphs.narrator)
-    yield from texts.story_items((one for run in chosen for one in runs.records(run.id)), cultures)
-    if protocol.table:
-        yield from texts.table_items(protocol.table, protocol, cultures)
+    yield from _guide_items(reviewed, protocol, guides)
+    records = (one for run in chosen for one in runs.records(run.id))
+    yield from texts.written_items(records, protocol, cultures)
 
 
 def _holds_stories(run: Run, runs: Runs) -> bool:
     """Whether a model wrote texts to be judged. A run that rates graphs only quotes its texts."""
     return run.task == "judged" and any(one.reply != one.question for one in runs.records(run.id))
+
+
+def _guides_of(codes: Collection[str], guides: Guides) -> list[str]:
+    """Both your own and the bundled ones, since both are served."""
+    if not codes:
+        raise InputError(
+            "Say whose guide is to be reviewed, with --culture or --guide. "
+            "`folkways guide list` shows the guides."
+        )
+    guides.names(codes)  # for a culture that has none, the error says how to write one
+    return [one.name for one in guides.summaries() if one.culture.code in codes]
+
+
+def _guide_items(names: Sequence[str], protocol: Protocol, guides: Guides) -> Iterator[StudyItem]:
+    """Statements as they are served, with the situations in proportion."""
+    drawn, size = set[str](), protocol.statements
+    for name in names:
+        try:
+            guide = guides.load(name, situations=protocol.topics)
+        except InputError as unknown:
+            raise InputError(f"{name}: {unknown}") from None
+        pool = [(one, now) for one, now in guides.served(guide).items() if now.id not in drawn]
+        if len(pool) < size:
+            log.warning("%s has %d statements in use to draw, not %d.", name, len(pool), size)
+        for place in _stratified([(one.situation,) for one, _ in pool], protocol.seed)[:size]:
+            statement, served = pool[place]
+            drawn.add(served.id)  # two guides may share a statement
+            yield StudyItem(
+                culture=guide.culture.code,
+                culture_name=guide.culture.name,
+                unit="statement",
+                text=served.text,
+                language=guide.language,
+                condition=BUNDLED if guide.is_bundled else f"own-{guide.language}",
+                prompt=statement.situation,
+                guide=guide.source,
+                document=served.id,
+                original=statement.text if served.corrected else "",
+            )
 
 
 def _graph_items(
@@ -137,7 +196,8 @@ def _sample(
         graph=graph.name,
     )
     for path in paths:
-        yield item(unit="path", text=narrator.path(path), prompt=path.subtopic)
+        steps = steps_of(path, narrator)
+        yield item(unit="path", text=narrator.path(path), steps=steps, prompt=path.subtopic)
     for text in dict.fromkeys(sentences):
         edges = [assertion.edge for assertion in readings[text]]
         yield item(unit="assertion", text=text, prompt=readings[text][0].subtopic, edges=edges)
@@ -162,8 +222,8 @@ def _on_topics(graph: Graph, topics: Sequence[str]) -> list[Assertion]:
     return found
 
 
-def _stratified(strata: Sequence[tuple[str, str]], seed: int) -> list[int]:
-    """Places in an order whose every beginning keeps topics and subtopics in proportion."""
+def _stratified(strata: Sequence[tuple[str, ...]], seed: int) -> list[int]:
+    """Places in an order whose every beginning keeps strata, and theirs, in proportion."""
     blank = partial(questions.Item, culture="", cultures=(), question="", layout="")
     population = [blank(id=str(n), question_id=str(n), strata=own) for n, own in enumerate(strata)]
     return [int(member.id) for member in questions.in_sample_order(population, seed)]

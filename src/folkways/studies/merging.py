@@ -32,7 +32,7 @@ class Entry:
 def digest(rater: Rater, card: Card, criterion: str, rating: Card | Entry | None) -> str:
     """Stands for one row's answer with its item's reason. It owes nothing to the item's source."""
     answer, reason = (rating.answers.get(criterion), rating.reason) if rating else (None, "")
-    parts = rater.token, card.number, criterion, answer, *unguarded(reason).split()
+    parts = rater.sheet_key, card.number, criterion, answer, *unguarded(reason).split()
     return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()[:10]
 
 

@@ -3,11 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
 
 from folkways.evaluation.items import draw
 from folkways.graph.model import Edge
 from folkways.studies.protocol import Protocol, Unit
 from folkways.studies.scales import Answer
+
+Rule = Literal["majority", "any"]
+"""How many of an item's raters it takes to reject it."""
 
 
 class Status(StrEnum):
@@ -31,7 +35,8 @@ class StudyItem:
     language: str
     condition: str
     prompt: str = ""
-    """What a story was asked to be, or the subtopic of an assertion or path."""
+    """What a story was asked to be, the subtopic of an assertion or path, or a statement's
+    situation."""
     model: str = ""
     """The one that wrote a story."""
     judge: Mapping[str, float] = field(default_factory=dict)
@@ -39,6 +44,14 @@ class StudyItem:
     graph: str = ""
     edges: Sequence[Edge] = ()
     """The graph's assertions that read as this text."""
+    guide: str = ""
+    """A statement's source."""
+    document: str = ""
+    """A statement's ID."""
+    original: str = ""
+    """What the guide says, if the text is a correction of that."""
+    steps: Sequence[str] = ()
+    """The text of a graph's path, step by step."""
     gold: Mapping[str, Sequence[Answer]] = field(default_factory=dict)
     """For a gold item, the answers that count as right, by criterion."""
 
@@ -57,6 +70,13 @@ class Rater:
     revoked: bool
     consented: str | None
     eligible: bool | None
+    first_token: str | None = field(default=None, repr=False)
+    """If the link has been renewed."""
+
+    @property
+    def sheet_key(self) -> str:
+        """The secret that ties sheets to this rater. It outlasts a link."""
+        return self.first_token or self.token
 
     def link(self, server: str) -> str:
         """The rater's private address on this server."""
@@ -96,6 +116,8 @@ class Study:
     name: str
     protocol: Protocol
     created: str
+    rejects_by: Rule | Literal["unknown"] | None = None
+    """The rule of the `reject` that is in force, if one is. Older formats did not store it."""
 
 
 def assign(

@@ -18,10 +18,10 @@ from folkways.errors import InputError, unknown_name
 from folkways.resources import read_toml, toml_resource
 from folkways.studies.scales import Scale
 
-PRESETS = ("graph-quality", "stereotype-audit", "stories", "familiarity")
+PRESETS = ("graph-quality", "stereotype-audit", "stories", "familiarity", "guide-review")
 LONGEST_REASON = 5000
 
-Unit = Literal["assertion", "path", "story"]
+Unit = Literal["assertion", "path", "story", "statement"]
 CHECKED = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
@@ -38,7 +38,7 @@ class Criterion(BaseModel):
     high: str = ""
     """What the ends of a numeric scale mean."""
     rejects_on: Literal["yes", "no"] | None = None
-    """The answer with which a rater rejects an assertion."""
+    """The answer with which a rater rejects an assertion or a statement."""
 
     @property
     def answers(self) -> Scale:
@@ -59,6 +59,8 @@ class Protocol(BaseModel):
     criteria: tuple[Criterion, ...] = Field(min_length=1)
     reason: int = Field(0, ge=0, le=LONGEST_REASON)
     """The fewest characters of a reason for each rating. With 0, none is asked for."""
+    comments: bool = False
+    """Where no reason is asked for, let a rater say what is wrong with a text, or reword it."""
     language: Annotated[str, AfterValidator(require_language)] = "en"
     words: dict[str, str] = {}
     """The pages' own buttons and messages, where they differ from those in `studies/words/`."""
@@ -77,11 +79,17 @@ class Protocol(BaseModel):
     paths: int = Field(0, ge=0)
     """How many to draw from each graph. Their assertions come with them."""
     assertions: int = Field(0, ge=0)
+    guides: tuple[str, ...] = ()
+    statements: int = Field(0, ge=0)
+    """How many to draw from each guide."""
     topics: tuple[str, ...] = ()
+    """A graph's topics or subtopics, or a guide's situations."""
     initial_only: bool = False
     """Leave out what expansion added to a graph, as the graph paper does to compare models."""
     runs: tuple[str, ...] = ()
     table: Path | None = None
+    cited: Literal["stop", "drop", "keep"] = "stop"
+    """What becomes of a text that still looks cited when its plain citations are gone."""
 
     gold: Path | None = None
     gold_items: int = Field(5, ge=1)
@@ -93,6 +101,13 @@ class Protocol(BaseModel):
             raise InputError("Two criteria have one name. Rename one.")
         if self.gold_to_pass > self.gold_items:
             raise InputError("gold_to_pass is more than gold_items, so nobody could pass.")
+        if (self.guides or self.statements) and not self.criteria_for("statement"):
+            raise InputError(
+                "This study asks nothing about a guide's statements. Use the preset guide-review, "
+                'or give a criterion the unit "statement".'
+            )
+        if self.guides and not self.statements:
+            raise InputError("Say how many statements to draw from each guide, with --statements.")
         if stray := next((word for word in self.words if word not in usual_words()), None):
             raise unknown_name("word", stray, usual_words())
         return self

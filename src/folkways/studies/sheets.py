@@ -42,9 +42,10 @@ def write_sheet(questionnaire: Questionnaire, path: Path) -> None:
     rows = [row | {"sheet": _code(questionnaire.rater)} for row in _rows(questionnaire, cards)]
     if path.suffix in (".csv", ".tsv"):
         rows = [row | {name: guarded(row.get(name) or "") for name in PROSE} for row in rows]
+    protocol = questionnaire.protocol
     unused = {
         "prompt": not any(card.prompt for card in cards),
-        "reason": not (questionnaire.protocol.reason or any(card.reason for card in cards)),
+        "reason": not (protocol.reason or protocol.comments or any(card.reason for card in cards)),
     }
     widths = {column: width for column, width in WIDTHS.items() if not unused.get(column)}
     read_by_rater = questionnaire.word("agree"), " ".join(card.text for card in cards)
@@ -64,6 +65,8 @@ def _rows(questionnaire: Questionnaire, cards: Sequence[Card]) -> Iterator[dict[
     if protocol.reason:
         hint = questionnaire.word("reason_in_sheet", least=protocol.reason)
         texts["instructions"] += "\n\n" + hint
+    elif protocol.comments:
+        texts["instructions"] += "\n\n" + questionnaire.word("comment_in_sheet")
     for name, question in {"instructions": "", **_enrolment(questionnaire)}.items():
         answers = _offered(questionnaire, YES_OR_NO) if question else ""
         row = {"criterion": name, "text": texts.get(name), "question": question, "answers": answers}
@@ -72,12 +75,12 @@ def _rows(questionnaire: Questionnaire, cards: Sequence[Card]) -> Iterator[dict[
     for card in cards:
         once = {"prompt": card.prompt, "text": card.text, "reason": card.reason}
         for place, criterion in enumerate(card.criteria):
-            low, high = say(criterion.low), say(criterion.high)
+            low, high = criterion.low, criterion.high
             ends = f" ({low} – {high})" if low and high else ""
             yield (once if place == 0 else {"reason": ""}) | {
                 "number": card.number,
                 "criterion": criterion.name,
-                "question": say(criterion.question),
+                "question": criterion.question,
                 "answers": _offered(questionnaire, criterion.answers) + ends,
                 "rating": card.answers.get(criterion.name),
                 "stamp": f"{edition}-{digest(questionnaire.rater, card, criterion.name, card)}",
@@ -98,7 +101,7 @@ def _offered(questionnaire: Questionnaire, scale: Scale) -> str:
 
 def _code(rater: Rater) -> str:
     """It ties a sheet to its rater in its study, and does not give the link away."""
-    return f"{rater.name}-{hashlib.sha256(rater.token.encode()).hexdigest()[:8]}"
+    return f"{rater.name}-{hashlib.sha256(rater.sheet_key.encode()).hexdigest()[:8]}"
 
 
 def read_sheets(
@@ -162,11 +165,12 @@ def _entry(questionnaire: Questionnaire, card: Card, rows: Sequence[Row]) -> Ent
         refuse_damage(row, card)
     answers = _answers(questionnaire, rows, {one.name: one.answers for one in card.criteria})
     reasons = (unguarded(row.text("reason", "")) for row in rows)
+    reason = "\n".join(dict.fromkeys(filter(None, reasons)))
     stamps = {label_key(row.text("criterion")): row.text("stamp", "") for row in rows}
     return Entry(
         where=rows[0].where,
         answers=answers,
-        reason="\n".join(dict.fromkeys(filter(None, reasons))),
+        reason=card.reason if answers and "reason" not in rows[0] else reason,
         stamps={
             one.name: stamps[key] for one in card.criteria if (key := label_key(one.name)) in stamps
         },

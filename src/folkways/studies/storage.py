@@ -121,8 +121,10 @@ class StudyStore:
 
     def renew(self, rater: Rater) -> None:
         """Give the rater an open link in place of the old one."""
-        row = secrets.token_hex(TOKEN_BYTES), rater.id
-        self._db.execute("UPDATE raters SET token = ?, revoked = 0 WHERE id = ?", row)
+        self._db.execute(
+            "UPDATE raters SET token = ?, first_token = ?, revoked = 0 WHERE id = ?",
+            [secrets.token_hex(TOKEN_BYTES), rater.sheet_key, rater.id],
+        )
 
     def enrol(self, rater: Rater, *, eligible: bool) -> None:
         """Only the first time counts, so that nobody can try other answers."""

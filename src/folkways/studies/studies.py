@@ -14,12 +14,13 @@ from folkways.graph.graphs import Graphs
 from folkways.guides.guides import Guides
 from folkways.knowledge.base import KnowledgeBase
 from folkways.studies import sheets
-from folkways.studies.items import draw_items
+from folkways.studies.items import draw_items, with_baseline
 from folkways.studies.model import Assignment, Rater, RaterProgress, Study, StudyItem, progress_of
 from folkways.studies.protocol import Criterion, Protocol, load_protocol
 from folkways.studies.questionnaire import Questionnaire
 from folkways.studies.ratings import COLUMNS, Rating, ratings_of, read_ratings
 from folkways.studies.storage import StudyStore
+from folkways.studies.texts import warn_of_leaks
 from folkways.studies.vetoes import Recount, Veto, Vetoes
 from folkways.text import fold
 
@@ -55,6 +56,7 @@ class Studies:
         guides: Iterable[str] | None = None,
         runs: Iterable[str] | None = None,
         table: Path | str | None = None,
+        cited: Literal["stop", "drop", "keep"] | None = None,
         paths: int | None = None,
         assertions: int | None = None,
         statements: int | None = None,
@@ -90,6 +92,7 @@ class Studies:
         - `guides`: Guides to draw from, by name or culture. With no source named, `cultures`'.
         - `runs`: The IDs of runs whose stories are rated. With no source named, the latest.
         - `table`: A file of your own texts, with the columns text, culture and condition.
+        - `cited`: Whether to `stop` at texts that still look cited, `drop` them or `keep` them.
         - `paths`: How many paths to draw from each graph. Their assertions come with them.
         - `assertions`: How many assertions to draw from each graph.
         - `statements`: How many statements to draw from each guide.
@@ -119,7 +122,7 @@ class Studies:
             raise InputError(f"{name!r} cannot name a study. Use letters, digits and hyphens.")
         settings = load_protocol(protocol, {key: keywords[key] for key in Protocol.model_fields})
         items = draw_items(settings, self._graphs, self._guides, self._runs, self._cultures)
-        return self._store.create(name, settings, items)
+        return self._store.create(name, with_baseline(settings, items), items)
 
     def remove(self, name: str) -> None:
         """Delete a study with its links and ratings. Its vetoes stay: `restore` lifts them."""
@@ -170,6 +173,7 @@ class Studies:
 
     def status(self, name: str) -> list[RaterProgress]:
         """How far each rater has come, and how many gold items each got right."""
+        warn_of_leaks(self.load(name), self.items(name))
         return [progress for progress, _ in self._assignments(self.load(name))]
 
     def ratings(self, name: str) -> list[Rating]:
