@@ -5,7 +5,7 @@ from loopback import prompt_of
 from made_up_runs import answers, record, store_run
 
 from folkways.errors import InputError
-from folkways.studies.texts import blinded
+from folkways.studies.blinding import blind
 
 
 def texts_of(ws, study):
@@ -160,7 +160,7 @@ def test_a_keyword_replaces_the_presets_setting(ws, stories):
     ],
 )
 def test_what_gives_grounding_away_is_removed(text, shown):
-    assert blinded(text) == (shown or text)
+    assert blind(text).text == (shown or text)
 
 
 def test_a_file_can_build_on_a_preset_or_stand_alone(ws, cli, stories, tmp_path):

@@ -17,6 +17,7 @@ _NOT_LATIN = regex.compile(r"(?V1)[\p{L}--\p{Latin}]+")
 _QUOTED = regex.compile(r"""["“„«「`][^"“”«»「」`]*["“”»」`]|(?<!\w)['‘][^'‘’]*['’](?!\w)""")
 _ENGLISH_ODDS = 1.3
 _LEAST_EVIDENCE = 0.55  # more than one word that four languages share
+_PLAIN_LEAD = 2.0  # two words that only one language has
 _WORD = regex.compile(r"[\p{L}\p{M}]+")
 _ASIDE = regex.compile(r"[(（\[【][^()（）\[\]【】]*[)）\]】]")
 _PLACEHOLDER = regex.compile(r"(?<!\p{Latin})(?:person ?)?[xyｘｙ](?!\p{Latin})", regex.I)
@@ -82,6 +83,14 @@ def guess_language(text: str, *, likely: str = "en") -> str:
     Of languages that the words fit equally well, English comes first, and then the `likely` one.
     """
     return evident_language(text, likely=likely) or "en"
+
+
+def language_among(text: str, usual: str) -> str:
+    """The `usual` language of the texts around it, unless this one is plainly in another."""
+    own = guess_language(text, likely=usual)
+    votes = _votes(normalised("NFC", text[:1000]))
+    is_plain = votes.get(own, 0) >= 1.5 * votes.get(usual, 0) + _PLAIN_LEAD
+    return own if is_plain or not in_script(text, usual) else usual
 
 
 @lru_cache(maxsize=64)  # grounding asks several times of one message

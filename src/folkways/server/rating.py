@@ -13,11 +13,10 @@ from folkways.errors import InputError, WorkspaceError
 from folkways.server.rendering import RATERS, STATIC, render
 from folkways.studies.protocol import LONGEST_REASON, usual_words
 from folkways.studies.questionnaire import Card, Questionnaire
+from folkways.text import direction_of
 from folkways.workspace import Workspace
 
 log = logging.getLogger(__name__)
-
-SENTENCE_GAP = re.compile(r"(?<=[.!?؟])\s+(?![a-z\d])|(?<=[。！？])(?=[^」』）])")
 
 
 async def _fields(request: Request) -> dict[str, str]:
@@ -120,7 +119,6 @@ def _card(
         status,
         problem=problem,
         card=card,
-        steps=SENTENCE_GAP.split(card.text) if card.unit == "path" else [],
         answers=answers,
         reason=reason,
         longest_reason=LONGEST_REASON,
@@ -140,11 +138,24 @@ def _page(
         protocol=protocol,
         say=questionnaire.say,
         word=questionnaire.word,
+        direction_of=direction_of,
+        paragraphs_of=_paragraphs,
         rated=rated,
         total=total,
         problem=problem,
         **context,
     )
+
+
+def _paragraphs(text: str) -> list[tuple[str, str]]:
+    """Each with the whole text's direction, unless all its own letters run the other way."""
+    usual = direction_of(text)
+
+    def direction(paragraph: str) -> str:
+        found = {direction_of(letter) for letter in set(paragraph) if letter.isalpha()}
+        return found.pop() if len(found) == 1 else usual
+
+    return [(own, direction(own)) for own in filter(None, map(str.strip, text.split("\n\n")))]
 
 
 def _closed() -> Response:

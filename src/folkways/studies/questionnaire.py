@@ -1,15 +1,17 @@
 """All that one rater may see and do. Pages and spreadsheets are made from this alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from folkways.cultures import Culture, Cultures
 from folkways.cultures.languages import in_script
 from folkways.errors import InputError
 from folkways.evaluation.benchmarks.base import in_prose
+from folkways.studies.blinding import blind
 from folkways.studies.model import Assignment, Rater
 from folkways.studies.protocol import LONGEST_REASON, Criterion, Unit
 from folkways.studies.scales import Answer
+from folkways.studies.steps import steps_in
 from folkways.studies.storage import StudyStore
 
 
@@ -21,8 +23,11 @@ class Card:
     unit: Unit
     prompt: str
     text: str
+    steps: Sequence[str]
+    """A path's text, step by step."""
     language: str
     criteria: list[Criterion]
+    """In this rater's words, with the culture filled in."""
     answers: Mapping[str, Answer]
     reason: str
 
@@ -84,15 +89,21 @@ class Questionnaire:
             return in_prose(rater.culture_name)
         return self._cultures.name_in(Culture(rater.culture, rater.culture_name), language)
 
+    def _worded(self, criterion: Criterion) -> Criterion:
+        words = {part: self.say(getattr(criterion, part)) for part in ("question", "low", "high")}
+        return criterion.model_copy(update=words)
+
     def _card(self, assignment: Assignment) -> Card:
         item = assignment.item
         return Card(
             number=assignment.number,
             unit=item.unit,
             prompt=item.prompt if item.unit == "story" else "",
-            text=item.text,
+            # Again, for a study that was made when less was removed.
+            text=blind(item.text).text if item.unit == "story" else item.text,
+            steps=(item.steps or steps_in(item.text, item.language)) if item.unit == "path" else (),
             language=item.language,
-            criteria=self.protocol.criteria_for(item.unit),
+            criteria=list(map(self._worded, self.protocol.criteria_for(item.unit))),
             answers=assignment.answers,
             reason=assignment.reason,
         )

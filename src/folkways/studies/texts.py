@@ -1,71 +1,75 @@
 """Items from an evaluation run's stories, from a user's table, and from a table of gold items."""
 
 import logging
-import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from folkways.cultures import CULTURE_ALIASES, Culture, Cultures
-from folkways.cultures.languages import guess_language, require_language
+from folkways.cultures.languages import evident_language, language_among, require_language
 from folkways.errors import InputError, unknown_name
 from folkways.evaluation.items import draw
 from folkways.evaluation.records import Record
 from folkways.files import Row, read_table
-from folkways.grounding.citations import MARK
-from folkways.studies.model import StudyItem
+from folkways.files.rows import column_key
+from folkways.studies.blinding import blind
+from folkways.studies.model import Study, StudyItem
 from folkways.studies.protocol import Criterion, Protocol, Unit
-from folkways.studies.scales import RANGE, Answer, Scale, lacks
+from folkways.studies.scales import RANGE, Answer, Scale, label_key, lacks, some
 from folkways.text import fold
 
 log = logging.getLogger(__name__)
 
 ALIASES = {"story": "text", "group": "culture", "strategy": "condition", **CULTURE_ALIASES}
-ADDRESS = r"https?://(?:[^\s()<>]|\([^\s()]*\))*[\w/]"
-LINK_TARGET = r"\(https?://(?:[^\s()]|\([^\s()]*\))*\)"
-SOURCE_LIST = re.compile(
-    r"\n[ #*_]*(?:sources?|references?|citations?|sumber|referensi|المصادر|المراجع|出典|参考文献"
-    r"|参考资料|来源)[ *_]*(?:[:：][^\n]*)?(?:\n\s*(?:[-*•\[【\d]|http)[^\n]*)*\s*\Z",
-    re.IGNORECASE,
-)
-TRACES = re.compile(
-    rf" ?\(\[[^\[\]\n]*\]{LINK_TARGET}\)| ?\[\[?\d+\]?\]{LINK_TARGET}"  # ([site](...)), [1](...)
-    r"| ?【[^【】\n]*†[^【】\n]*】| ?[\[(](?:source|evidence|cite|citation)s?:? ?\d[\d ,–-]*[\])]",
-    re.IGNORECASE,
-)
-LINK = re.compile(rf"\[([^\[\]\n]*)\]{LINK_TARGET}")
-BARE_ADDRESS = re.compile(rf" ?(?:\({ADDRESS}\)|<{ADDRESS}>|{ADDRESS})", re.ASCII)
-EMPHASIS = re.compile(r"\*\*|^#{1,6} ", re.MULTILINE)
+GOLD_COLUMNS = ("text", "culture", "prompt", "model", "language", "condition", "unit", "id")
+DOUBTS_SHOWN = 20
+
+Placed = tuple[str, StudyItem]
+"""An item, after the row or the story that a message would call it."""
 
 
-def blinded(text: str) -> str:
-    """The text without what would give grounding away: marks, links and a list of sources."""
-    text = SOURCE_LIST.sub("", "\n".join(text.splitlines()))
-    text = BARE_ADDRESS.sub("", LINK.sub(r"\1", TRACES.sub("", text)))
-    return EMPHASIS.sub("", MARK.sub("", text)).strip()
+def written_items(
+    records: Iterable[Record], protocol: Protocol, cultures: Cultures
+) -> list[StudyItem]:
+    """The stories of these records and the rows of the protocol's table, fit to show to raters."""
+    texts = list(_stories(records, cultures))
+    if protocol.table:
+        texts += _table(protocol.table, protocol, cultures)
+    items = _with_languages(_blinded(texts, protocol, cultures), cultures)
+    for column in ("condition", "prompt", "model"):
+        items = _one_spelling(items, column)
+    return items
 
 
-def story_items(records: Iterable[Record], cultures: Cultures) -> Iterator[StudyItem]:
+def _stories(records: Iterable[Record], cultures: Cultures) -> Iterator[Placed]:
     """Where runs overlap, as in the baseline of each, the first run's story is taken."""
     seen, blank = set(), Counter[str]()
     for record in records:
         key = (record.model, record.strategy, record.language, record.item)
-        if record.cut_off or not (text := blinded(record.reply)):
+        if record.cut_off or not blind(record.reply).text:
             blank[record.strategy] += 1
         elif key not in seen:
             seen.add(key)
             culture = _culture_of(record, cultures)
-            yield StudyItem(
-                culture=culture.code,
-                culture_name=culture.name,
-                unit="story",
-                text=text,
-                language=record.language,
-                condition=record.strategy,
-                prompt=record.question,
-                model=record.model,
-                judge=record.scores,
+            where = f"{record.model}, {record.strategy}, story {record.item}"
+            yield (
+                where,
+                StudyItem(
+                    culture=culture.code,
+                    culture_name=culture.name,
+                    unit="story",
+                    text=record.reply,
+                    language=record.language,
+                    condition=record.strategy,
+                    prompt=record.question,
+                    model=record.model,
+                    judge=record.scores,
+                ),
             )
     for strategy, count in blank.items():
         log.warning("Stories of %s left out, as empty or not kept: %d.", strategy, count)
@@ -77,7 +81,7 @@ def _culture_of(record: Record, cultures: Cultures) -> Culture:
     return coded if coded and coded.name == record.culture else cultures.require(record.culture)
 
 
-def table_items(path: Path, protocol: Protocol, cultures: Cultures) -> Iterator[StudyItem]:
+def _table(path: Path, protocol: Protocol, cultures: Cultures) -> Iterator[Placed]:
     """The rows of a user's own table, with a judge's scores if it has them."""
     units = list(dict.fromkeys(criterion.unit for criterion in protocol.criteria))
     for row in read_table(path, required=["text", "culture", "condition"], aliases=ALIASES):
@@ -88,7 +92,7 @@ def table_items(path: Path, protocol: Protocol, cultures: Cultures) -> Iterator[
             raise row.error("this study goes prompt by prompt, so each text needs its 'prompt'.")
         columns = {criterion.name: f"judge_{criterion.name}" for criterion in protocol.criteria}
         judge = {name: row.number_in(own) for name, own in columns.items() if not lacks(row, own)}
-        yield replace(_item(row, unit, row.text("condition"), cultures), judge=judge)
+        yield row.where, replace(_item(row, unit, row.text("condition"), cultures), judge=judge)
 
 
 def gold_items(
@@ -96,9 +100,10 @@ def gold_items(
 ) -> Iterator[StudyItem]:
     """For each culture, the protocol's number of gold items that can hide `among` its others."""
     rows = read_table(path, required=["text", "culture"], aliases=ALIASES)
-    offered = {
-        (gold.culture, gold.text): gold for gold in (_gold(r, protocol, cultures) for r in rows)
-    }
+    texts = _blinded(
+        [(row.where, _gold(row, protocol, cultures)) for row in rows], protocol, cultures
+    )
+    offered = {(gold.culture, gold.text): gold for gold in _with_languages(texts, cultures)}
     for code, name in {item.culture: item.culture_name for item in among}.items():
         units = {item.unit for item in among if item.culture == code}
         fit = [gold for gold in offered.values() if gold.culture == code and gold.unit in units]
@@ -113,30 +118,54 @@ def gold_items(
 
 def _gold(row: Row, protocol: Protocol, cultures: Cultures) -> StudyItem:
     """The criteria that a row answers say what unit it is."""
+    _refuse_misspelt_columns(row, protocol.criteria)
     answered = [criterion for criterion in protocol.criteria if not lacks(row, criterion.name)]
     if len({criterion.unit for criterion in answered}) != 1:
         columns = ", ".join(
             f"{criterion.name} ({criterion.unit})" for criterion in protocol.criteria
         )
         raise row.error(f"give the right answer for one unit's criteria. The columns: {columns}.")
-    right = {criterion.name: _right_answers(row, criterion) for criterion in answered}
+    right = {one.name: _right_answers(row, one.name, one.answers) for one in answered}
     return replace(_item(row, answered[0].unit, "gold", cultures), gold=right)
 
 
-def _right_answers(row: Row, criterion: Criterion) -> tuple[Answer, ...]:
-    text, scale = row.text(criterion.name), criterion.answers
+def _refuse_misspelt_columns(row: Row, criteria: Sequence[Criterion]) -> None:
+    """A column of notes does no harm. One of answers that nothing reads lets a wrong one pass."""
+    names = [*(criterion.name for criterion in criteria), *GOLD_COLUMNS]
+    known = {column_key(name): name for name in names}
+    absent = [criterion for criterion in criteria if criterion.name not in row]
+    for column in row:
+        if (key := column_key(column)) in known:
+            continue
+        near = [known[match] for match in get_close_matches(key, known, cutoff=0.8)]
+        near = [name for name in near if name not in row or name not in GOLD_COLUMNS]
+        if meant := near or [one.name for one in absent if _answers(row, column, one)]:
+            raise row.error(
+                f"the study has no use for the column {column[:40]!r}. "
+                f"Did you mean {' or '.join(map(repr, meant))}? Rename it or remove it."
+            )
+
+
+def _answers(row: Row, column: str, criterion: Criterion) -> bool:
+    with suppress(InputError):
+        return bool(_right_answers(row, column, criterion.answers))
+    return False
+
+
+def _right_answers(row: Row, column: str, scale: Scale) -> tuple[Answer, ...]:
+    text = row.text(column)
     if RANGE.fullmatch(text) and set(span := Scale.parse(text).choices) <= set(scale.choices):
         return span
-    return (scale.read(row, criterion.name),)
+    return (scale.read(row, column),)
 
 
 def _item(row: Row, unit: Unit, condition: str, cultures: Cultures) -> StudyItem:
-    text, named = blinded(row.text("text")), row.text("culture")
-    if not text:
+    text, named, language = row.text("text"), row.text("culture"), row.text("language", "")
+    if not blind(text).text:
         raise row.error("the text is nothing but citations.")
     try:
         culture = cultures.require(named)
-        language = require_language(row.text("language", "") or guess_language(text))
+        language = language and require_language(language)
     except InputError as unknown:
         raise row.error(str(unknown)) from None
     return StudyItem(
@@ -149,3 +178,75 @@ def _item(row: Row, unit: Unit, condition: str, cultures: Cultures) -> StudyItem
         prompt=row.text("prompt", ""),
         model=row.text("model", ""),
     )
+
+
+def _blinded(texts: Iterable[Placed], protocol: Protocol, cultures: Cultures) -> list[StudyItem]:
+    """Without their citations. The protocol says what becomes of those that still look cited."""
+    wanted = {cultures.require(name).code for name in protocol.cultures}
+    items, doubts, dropped = [], [], Counter[str]()
+    for where, item in texts:
+        if wanted and item.culture not in wanted:
+            continue
+        shown = blind(item.text)
+        if shown.doubts:
+            doubts.append(f"{where}: {some(map(repr, shown.doubts), 3)}")
+        if shown.doubts and protocol.cited == "drop":
+            dropped[item.condition] += 1
+        else:
+            items.append(replace(item, text=shown.text))
+    if doubts and protocol.cited == "stop":
+        more = f"\n  and {len(doubts) - DOUBTS_SHOWN:,} more" * (len(doubts) > DOUBTS_SHOWN)
+        raise InputError(
+            "These texts still look cited, which would tell raters that they were grounded:\n  "
+            + "\n  ".join(doubts[:DOUBTS_SHOWN])
+            + f"{more}\nEdit them if they are in a table, or add --cited drop to leave them out. "
+            "If what is quoted belongs to the story, add --cited keep."
+        )
+    for doubt in doubts:
+        log.warning("%s, though it looks cited: %s", "Left out" if dropped else "Kept", doubt)
+    for condition, count in dropped.items():
+        log.warning("Texts of %s left out, as they look cited: %d.", condition, count)
+    return items
+
+
+def _with_languages(items: Sequence[StudyItem], cultures: Cultures) -> list[StudyItem]:
+    """One text is little to guess from, so those of its culture have a say, then its prompt's."""
+    spoken = {i.culture: cultures.language(Culture(i.culture, i.culture_name)) for i in items}
+    found = [i.language or evident_language(i.text, likely=spoken[i.culture]) or "" for i in items]
+    for group in (attrgetter("culture"), attrgetter("culture", "prompt")):
+        letters: dict[object, Counter[str]] = defaultdict(lambda: Counter(en=0))
+        for item, language in zip(items, found, strict=True):
+            letters[group(item)][language] += len(item.text) if language else 0
+        usual = {key: counts.most_common(1)[0][0] for key, counts in letters.items()}
+        found = [one.language or language_among(one.text, usual[group(one)]) for one in items]
+    return [replace(item, language=own) for item, own in zip(items, found, strict=True)]
+
+
+def _one_spelling(items: Sequence[StudyItem], column: str) -> list[StudyItem]:
+    """Names that differ only as typing slips do take the commonest spelling."""
+    usual: dict[str, str] = {}
+    changes: dict[str, dict[str, Any]] = {}
+    for name, _ in Counter(map(attrgetter(column), items)).most_common():
+        if (spelt := usual.setdefault(label_key(name), name)) != name:
+            log.warning("The %s %r is read as %r.", column, name, spelt)
+        changes[name] = {column: spelt}
+    return [replace(item, **changes[getattr(item, column)]) for item in items]
+
+
+def warn_of_leaks(study: Study, items: Iterable[StudyItem]) -> None:
+    """A study may be older than the blinding, which its raters' pages then catch up on."""
+    shown = [(item.text, blind(item.text)) for item in items if item.unit == "story"]
+    if changed := sum(text != now.text for text, now in shown):
+        log.warning(
+            "Stories of %s that were stored with citations: %d. Raters no longer see these, "
+            "but ratings given before may not have been blind.",
+            study.name,
+            changed,
+        )
+    doubts = [doubt for _, now in shown for doubt in now.doubts]
+    if doubts and study.protocol.cited != "keep":
+        log.warning(
+            "Raters of %s see what may be citations: %s. If they are, create the study anew.",
+            study.name,
+            some(map(repr, doubts), 3),
+        )
