@@ -27,6 +27,9 @@ def serve(
     ] = None,
     base_url: BaseUrlOption = None,
     timeout: TimeoutOption = None,
+    max_tokens: Annotated[
+        int | None, typer.Option(min=1, help="A cap on each answer of the Ask page and /api/ask.")
+    ] = None,
     strategy: Annotated[
         str, typer.Option("--strategy", "-s", help="For requests that name none.")
     ] = "auto",
@@ -66,7 +69,14 @@ def serve(
         max_requests=max_requests,
     )
     ws, plugins = open_workspace(workspace, timeout), context.find_root().params["plugins"] or ()
-    service = Service(ws, models or (), base_url=base_url, strategy=strategy, plugins=plugins)
+    service = Service(
+        ws,
+        models or (),
+        base_url=base_url,
+        strategy=strategy,
+        max_tokens=max_tokens,
+        plugins=plugins,
+    )
     with listen(host, port) as listener:
         refuse_own_address(service, listener)
         server = web_server(app := create_app(service, access))

@@ -4,7 +4,8 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice, tee
+from functools import partial
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from folkways.knowledge.base import KnowledgeBase, Names, listed
 from folkways.knowledge.documents import STATEMENT_KINDS, Hit, graph_source
 from folkways.knowledge.policy import Policy
 from folkways.knowledge.retrievers import PLAIN
+from folkways.knowledge.spelling import Spelling
 from folkways.knowledge.taxonomy import Taxonomy
 from folkways.models.calls import Caller
 from folkways.models.chat import OnText
@@ -67,15 +69,21 @@ class Pipeline:
         _check_length(query)
         require_at_least(1, n=n)
         screened, kinds = Strategy(ranking=retriever, screen=screen).screened, listed(kind)
-        question = Question.parse(query, self._given(culture))
+        given = self._given(culture)
         if not (self.kb.bundle.guides or self.kb.count()):
             raise InputError(EMPTY)
+        sources = [*listed(source), *map(graph_source, listed(graph))]
+        spelling = Spelling(query)
+        if retriever not in PLAIN:
+            spelling = self._spelling(query, culture, kind, sources, language)
+        query = spelling.query
+        question = Question.parse(query, given)
         guarded = screened and "stereotype" not in kinds
         if guarded and self._policy.asks_origin(question.text, question.options):
             log.warning("A query that asks for someone's origin from a trait gets no evidence.")
             return []
-        sources = [*listed(source), *map(graph_source, listed(graph))]
-        hits = self.kb.candidates(
+        candidates = partial(
+            self.kb.candidates,
             query,
             cultures=question.cultures or None,
             n=n,
@@ -84,6 +92,9 @@ class Pipeline:
             sources=sources,
             languages=listed(language),
         )
+        hits = candidates() if spelling.has_meaning else iter(())
+        if spelling.rows:
+            hits = _each_once(chain(candidates(only=spelling.rows), hits))
         if retriever not in PLAIN and self.kb.has_rules():
             rules = bearing_on(
                 {query: 1},
@@ -101,6 +112,22 @@ class Pipeline:
             for gap in self.kb.missing_guides(question.cultures or self.kb.find_cultures(query)):
                 log.warning("%s", gap)
         return found
+
+    def respelt(
+        self,
+        query: str,
+        *,
+        culture: Culture | str | None = None,
+        kind: Names = (),
+        source: Names = (),
+        graph: Names = (),
+        language: Names = (),
+    ) -> str | None:
+        """What `search` looks for in place of this query, if the documents spell it another way."""
+        _check_length(query)
+        sources = [*listed(source), *map(graph_source, listed(graph))]
+        spelt = self._spelling(query, culture, kind, sources, language).query
+        return None if spelt == query else spelt
 
     def prepare(
         self,
@@ -171,13 +198,30 @@ class Pipeline:
         sample: int = 0,
     ) -> Answer:
         """As `Workspace.ask`, with a caller of your own, which may have a budget."""
+        trace = self.trace(question, caller, strategy=strategy, culture=culture)
+        request = trace.request(temperature=temperature, max_tokens=max_tokens, sample=sample)
+        cites = isinstance(question, str) or not question.story
+        return answer(trace, request, caller, on_text=on_text, cites=cites)
+
+    def trace(
+        self,
+        question: str | Question,
+        caller: Caller | None = None,
+        *,
+        strategy: Strategy | str = "auto",
+        culture: Culture | str | None = None,
+    ) -> Trace:
+        """All that `ask` does before the model answers."""
         if isinstance(question, str):
             question = Question.parse(question)
         question = replace(question, cultures=self._given(culture) or question.cultures)
         _check_length(question.ungrounded, caller)
         (trace,) = self._grounder(strategy, caller).traces(iter([question]))
-        request = trace.request(temperature=temperature, max_tokens=max_tokens, sample=sample)
-        return answer(trace, request, caller, on_text=on_text, cites=not question.story)
+        return trace
+
+    def require(self, strategy: Strategy, caller: Caller | None) -> None:
+        """Raise whatever would make a strategy fail on every question. No model is loaded."""
+        self._grounder(strategy, caller, context=0)
 
     def story(
         self,
@@ -230,6 +274,17 @@ class Pipeline:
             )
         return Web(engine, self.kb, keeps=keeps, measuring=lasting)
 
+    def _spelling(
+        self, query: str, culture: Culture | str | None, kind: Names, source: Names, language: Names
+    ) -> Spelling:
+        return self.kb.spelling(
+            query,
+            cultures=self._given(culture) or None,
+            kinds=listed(kind),
+            sources=listed(source),
+            languages=listed(language),
+        )
+
     def _search_table(self, strategy: Strategy) -> dict[str, Any]:
         """The `[search]` table of folkways.toml, under a strategy's own settings."""
         table = self._search
@@ -278,6 +333,14 @@ class Pipeline:
 
     def _given(self, culture: Culture | str | None) -> tuple[Culture, ...]:
         return () if culture is None else (self.kb.require_culture(culture),)
+
+
+def _each_once(hits: Iterable[Hit]) -> Iterator[Hit]:
+    seen = set[str]()
+    for hit in hits:
+        if hit.id not in seen:
+            seen.add(hit.id)
+            yield hit
 
 
 def _traces(grounder: Grounder, asked: Iterable[Asked]) -> Iterator[Trace]:

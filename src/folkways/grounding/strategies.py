@@ -36,6 +36,8 @@ class Strategy(Settings):
 
     label: str = "custom"
     """What traces and reports call it. It has no effect on what the strategy does."""
+    description: str = field(default="", compare=False)
+    """What it does, in plain words, for those who choose it on the Ask page."""
     gate: Gate | None = None
     """With None, every question may get evidence."""
     rewriter: Rewriter | None = None
@@ -131,7 +133,7 @@ class Strategy(Settings):
     def as_data(self) -> dict[str, Any]:
         """All that decides what it does, as plain data."""
         values = {one.name: getattr(self, one.name) for one in fields(self)}
-        del values["label"], values["contact"]
+        del values["label"], values["description"], values["contact"]
         return {name: _plain(value) for name, value in values.items()}
 
 
@@ -167,6 +169,9 @@ STRATEGIES = Registry[Strategy]("strategy", Strategy)
 for _strategy in (
     Strategy(
         label="auto",
+        description="Adds the few statements that bear most on the question, from guides, facts "
+        "and graphs, or else from the web if an engine is set. It adds nothing where no culture "
+        "or custom is in question.",
         gate=CustomsGate(),
         retriever=TrustedRetriever(),
         fallback=WebRetriever(),
@@ -182,15 +187,49 @@ for _strategy in (
         paths=1,
         layout="auto",
     ),
-    Strategy(label="vanilla", retriever=None),
-    Strategy(label="cot", retriever=None, reasons=True),
-    Strategy(label="kb"),
-    Strategy(label="kb-selective", check=True),
+    Strategy(label="vanilla", description="Sends the question alone.", retriever=None),
     Strategy(
-        label="assertions", retriever=GraphRetriever(), kind=("assertion",), layout="examples"
+        label="cot",
+        description="Adds no evidence, but asks the model to reason step by step.",
+        retriever=None,
+        reasons=True,
     ),
-    Strategy(label="paths", retriever=GraphRetriever(), kind=("path",), n=1, layout="examples"),
-    Strategy(label="search", retriever=WebRetriever(), layout="auto"),
-    Strategy(label="search-native", retriever=None, web_native=True),
+    Strategy(
+        label="kb",
+        description="Adds the five best matches from your datasets and graphs, without the guides.",
+    ),
+    Strategy(
+        label="kb-selective",
+        description="Finds what kb finds, and adds what the model judges relevant. Judging takes "
+        "one more call for each match.",
+        check=True,
+    ),
+    Strategy(
+        label="assertions",
+        description="Adds five arrows of a graph. Each says what leads to what in a custom.",
+        retriever=GraphRetriever(),
+        kind=("assertion",),
+        layout="examples",
+    ),
+    Strategy(
+        label="paths",
+        description="Adds one path through a graph: a custom told step by step.",
+        retriever=GraphRetriever(),
+        kind=("path",),
+        n=1,
+        layout="examples",
+    ),
+    Strategy(
+        label="search",
+        description="Sends the question's keywords to a search engine, and adds five passages.",
+        retriever=WebRetriever(),
+        layout="auto",
+    ),
+    Strategy(
+        label="search-native",
+        description="Lets the model's provider search the web as it answers, which may cost extra.",
+        retriever=None,
+        web_native=True,
+    ),
 ):
     STRATEGIES.register(_strategy.label, _strategy)

@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from folkways.errors import CallError, FolkwaysError, InputError, ModelError, Paused, TransientError
+from folkways.models.attendant import Attendant
 from folkways.models.batch import BatchFolder
 from folkways.models.budget import Allowance, Budget
 from folkways.models.cache import ReplyCache
 from folkways.models.chat import CUT_OFF, DECLINED, ChatModel, OnText, Reply, Request
 from folkways.models.connection import Silence
-from folkways.models.failures import OverRate, Refusal, Stalled, with_retries
+from folkways.models.failures import OverRate, Refusal, Stalled, Unavailable, with_retries
 from folkways.models.limits import Limits, Throttle, Usage
 from folkways.models.prices import Tariff
 from folkways.models.replies import UnreadableReply
@@ -31,6 +32,7 @@ READ_AHEAD = 1024  # requests that may pass a slow one, which bounds the memory 
 OUTAGE_STREAK = 5  # calls in a row that fail through all their retries before the run stops
 LEAST_CAP = 2_000  # tokens; a request that is over the rate limit with this is so by its prompt
 PENDING = "awaiting a batch reply"
+RESUMABLE = "Later, repeat the command: the replies so far are kept."
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class Caller:
         budget: Budget | None = None,
         cache: bool = True,
         keep_web: bool = False,
+        attendant: Attendant | None = None,
     ) -> None:
         self.model = model
         self.tariff = tariff or model.tariff
@@ -88,6 +91,7 @@ class Caller:
         """Whether replies that rest on the provider's own web search may be cached."""
         self.quirks = Quirks(db, model.name, model.endpoint)
         self._db = db
+        self._attendant = attendant
         self._caches = cache
         self._cache = ReplyCache(db, model)
         self._budget = budget or Budget(limits)  # a run with several models shares one
@@ -109,7 +113,7 @@ class Caller:
 
     def one(self, request: Request, *, on_text: OnText | None = None) -> Outcome:
         """A single call that must succeed, streamed to `on_text` if that is given."""
-        (outcome,) = self._fetch([request], Halt(), on_text)
+        (outcome,) = self._fetch([request], self._halt(), on_text)
         self._await_batch([outcome])
         if outcome.error:
             raise CallError(outcome.error)
@@ -125,7 +129,7 @@ class Caller:
         """
         if self._batch is None:
             return self._concurrently(iter(requests), read)
-        outcomes = self._settle(list(requests), read, Halt())
+        outcomes = self._settle(list(requests), read, self._halt())
         self._await_batch(outcomes)
         return iter(outcomes)
 
@@ -145,6 +149,12 @@ class Caller:
                 break
         return outcome
 
+    def _halt(self) -> Halt:
+        halt = Halt()
+        if self._attendant:
+            self._attendant.on_leaving(halt.set)
+        return halt
+
     def _await_batch(self, outcomes: Sequence[Outcome]) -> None:
         if self._batch and any(outcome.error == PENDING for outcome in outcomes):
             raise Paused(self._batch.write_pending(self.limits.max_calls))
@@ -152,7 +162,7 @@ class Caller:
     def _concurrently(self, requests: Iterator[Request], read: Reader | None) -> Iterator[Outcome]:
         size = self.model.batch_size
         ahead = max(READ_AHEAD // size, 2 * self.limits.concurrency) if size == 1 else 1
-        halt = Halt()
+        halt = self._halt()
         running: deque[Future[list[Outcome]]] = deque()
         try:
             while group := list(islice(requests, size)):
@@ -236,11 +246,12 @@ class Caller:
         self, requests: list[Request], halt: Halt, on_text: OnText | None
     ) -> Sequence[Reply | CallError]:
         """Call the model at the allowed rate, and again while its failures may pass."""
-        listener = _Listener(on_text, self._silence) if on_text else None
+        listener = _Listener(on_text, self._silence, halt) if on_text else None
 
         def attempt() -> Sequence[Reply | CallError]:
             halt.sleep(max(self._throttle.delay(request) for request in requests))
-            results = _complete(self.model, requests, listener)
+            with self._attendant.attending() if self._attendant else nullcontext():
+                results = _complete(self.model, requests, listener)
             spoken = listener and listener.has_heard
             for request, result in zip(requests, results, strict=True):
                 if isinstance(result, Reply):
@@ -256,15 +267,20 @@ class Caller:
 
         try:
             with self._silence.watched() if "://" in self.model.endpoint else nullcontext():
-                return with_retries(attempt, sleep=halt.sleep)
+                return with_retries(attempt, sleep=halt.sleep, attended=bool(self._attendant))
+        except Unavailable as error:
+            raise self._stopped(str(error)) from error
         except TransientError as error:
             self._outages += 1
             if self._outages < OUTAGE_STREAK:
                 return [error] * len(requests)
-            raise ModelError(
-                f"{error} It has failed {OUTAGE_STREAK} calls in a row, through every retry. "
-                "Repeat the command when it is back: the replies so far are kept."
-            ) from error
+            streak = f"It has failed {OUTAGE_STREAK} calls in a row, through every retry."
+            raise self._stopped(f"{error} {streak}") from error
+
+    def _stopped(self, problem: str) -> ModelError:
+        """Only a job that keeps its replies can be resumed."""
+        is_job = self._caches and not self._attendant
+        return ModelError(f"{problem} {RESUMABLE}" if is_job else problem)
 
     def _priced(self, result: Reply | CallError) -> Reply | CallError:
         if isinstance(result, CallError) or result.cost is not None or self.tariff is None:
@@ -304,8 +320,9 @@ class Caller:
 class _Listener:
     """Passes a reply's text on, and remembers what came of that."""
 
-    def __init__(self, on_text: OnText, silence: Silence) -> None:
+    def __init__(self, on_text: OnText, silence: Silence, halt: Halt) -> None:
         self._on_text = on_text
+        self._halt = halt
         self._silence = silence
         self.has_heard = False
         self.error: Exception | None = None
@@ -315,6 +332,7 @@ class _Listener:
             self.has_heard = True
             self._silence.broken()
         try:
+            self._halt.sleep(0)  # a model in this process can be stopped only between its words
             self._on_text(text)
         except Exception as error:
             self.error = error

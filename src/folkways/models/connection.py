@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from folkways.errors import InputError, ModelError, TransientError
+from folkways.models.attendant import attendant, interruptible
 from folkways.models.failures import Stalled, classify, classify_embedded
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ OPENAI_URL = "https://api.openai.com/v1"
 ANTHROPIC_URL = "https://api.anthropic.com/v1"
 TIMEOUT_SECONDS = 600  # a reasoning model can be silent for minutes
 CONNECT_SECONDS = 10
+ATTENDED_CONNECT_SECONDS = 2
 QUIET_SECONDS = 10
 SECONDS_BETWEEN_NOTICES = 30
 NO_KEY = (
@@ -78,7 +80,7 @@ class Connection:
     def __init__(self, server: Server, model: str) -> None:
         self._server = server
         self._model = model
-        self._client: OpenAI | None = None
+        self._clients: dict[bool, OpenAI] = {}  # by whether someone attends its calls
         self._reached = False
         self._lock = threading.Lock()
 
@@ -110,19 +112,21 @@ class Connection:
         return [str(model.get("id")) for model in models if isinstance(model, dict)]
 
     def _open(self, key: str | None) -> "OpenAI":
-        from openai import OpenAI, Timeout
+        from openai import DefaultHttpxClient, OpenAI, Timeout
 
-        server = self._server
+        server, attended = self._server, bool(attendant())
+        connect = ATTENDED_CONNECT_SECONDS if attended else CONNECT_SECONDS
         with self._lock:
-            if self._client is None:
-                self._client = OpenAI(
+            if attended not in self._clients:
+                self._clients[attended] = OpenAI(
                     base_url=server.base_url,
                     api_key=key or "none",
                     max_retries=0,
-                    timeout=Timeout(server.timeout, connect=min(server.timeout, CONNECT_SECONDS)),
+                    timeout=Timeout(server.timeout, connect=min(server.timeout, connect)),
                     default_headers={**self._withheld(key), **server.headers},
+                    http_client=DefaultHttpxClient(**interruptible()) if attended else None,
                 )
-            return self._client
+            return self._clients[attended]
 
     def _withheld(self, key: str | None) -> dict[str, Any]:
         """The SDK adds OpenAI's other credentials from the environment. They follow its key."""
@@ -153,9 +157,10 @@ class Connection:
             if isinstance(cause, httpx2.ReadTimeout | httpx2.WriteTimeout):
                 raise Stalled(self._model, self._server.timeout) from error
             problem = f"Cannot reach {self._server.address} for {self._model} ({cause})."
-            if self._reached or not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+            if not isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
                 raise TransientError(problem) from error
-            raise ModelError(f"{problem} Start the server, or check --base-url.") from error
+            kind = TransientError if self._reached else ModelError  # it may be restarting
+            raise kind(f"{problem} Start the server, or check --base-url.") from error
         except openai.APIError as error:
             said = (
                 error.body

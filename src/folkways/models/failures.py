@@ -21,6 +21,8 @@ ATTEMPTS = 10
 LONGEST_BACKOFF_SECONDS = 8
 RATE_LIMIT_PATIENCE = 4  # times the usual backoff, which then outlasts a window of a minute
 LONGEST_RETRY_AFTER_SECONDS = 600
+ATTENDED_SECONDS = 1.5  # how long a failing server is tried while someone waits
+ATTENDED_BUSY_SECONDS = 20  # and one that works, but has no room just now
 
 SPENT_CODES = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit")
 BAD_KEY = re.compile(r"api.?key.{0,20}(not valid|invalid|expired)|(valid|incorrect) api.?key", re.I)
@@ -52,6 +54,10 @@ class OverRate(CallError):
     """The prompt and the cap on the reply are more tokens than a whole minute allows."""
 
 
+class Unavailable(ModelError):
+    """The model cannot be used for now. Only the caller knows whether work can be resumed."""
+
+
 class RateLimited(TransientError):
     """Too many requests or tokens in this minute."""
 
@@ -78,9 +84,8 @@ def classify(status: int, body: Any, headers: Mapping[str, str], *, model: str) 
     wait = _retry_after(headers, error)
 
     if _is_spent(status, error, reason, wait):
-        return ModelError(
-            f"The quota or credit for {model} is spent {said}. Add credit or wait for it to "
-            "renew, then repeat the command: the replies so far are kept."
+        return Unavailable(
+            f"The quota or credit for {model} is spent {said}. Add credit or wait for it to renew."
         )
     if status == 401 or (status == 400 and BAD_KEY.search(reason)):
         return ModelError(f"The key for {model} is missing or wrong {said}.")
@@ -120,27 +125,35 @@ def classify_embedded(error: Any, *, model: str) -> ModelError:
     return classify(status, error, {}, model=model)
 
 
-def with_retries(attempt: Callable[[], T], *, sleep: Callable[[float], None] = time.sleep) -> T:
-    """Repeat `attempt` while it fails in a way that time may mend."""
-    failures = 0
+def with_retries(
+    attempt: Callable[[], T], *, sleep: Callable[[float], None] = time.sleep, attended: bool = False
+) -> T:
+    """Repeat `attempt` while it fails in a way that time may mend: briefly, if someone waits."""
+    failures, began = 0, time.monotonic()
     while True:
         try:
             return attempt()
         except TransientError as error:
             if (failures := failures + 1) >= (error.attempts or ATTEMPTS):
                 raise
-            if isinstance(error, Stalled):
-                log.info("%s Trying once more.", error)
             asked = error.retry_after
             if asked is not None and asked > LONGEST_RETRY_AFTER_SECONDS:
-                raise ModelError(
-                    f"{error} It asks for a wait of {asked / 60:.0f} minutes. "
-                    "Repeat the command then: the replies so far are kept."
-                ) from error
+                advice = f"It asks for a wait of {asked / 60:.0f} minutes."
+                raise Unavailable(f"{error} {advice}") from error
             backoff = min(2**failures / 8, LONGEST_BACKOFF_SECONDS) * random.uniform(0.5, 1)
             if isinstance(error, RateLimited):
                 backoff *= RATE_LIMIT_PATIENCE
-            sleep(backoff if asked is None else asked)
+            wait = backoff if asked is None else asked
+            if attended and time.monotonic() + wait - began > _patience(error):
+                advice = f" It asks for a wait of {asked:.0f} s." if asked else ""
+                raise Unavailable(f"{error}{advice}") from error
+            if isinstance(error, Stalled):
+                log.info("%s Trying once more.", error)
+            sleep(wait)
+
+
+def _patience(error: TransientError) -> float:
+    return ATTENDED_BUSY_SECONDS if isinstance(error, RateLimited | Crowded) else ATTENDED_SECONDS
 
 
 def _error_object(body: Any) -> Mapping[str, Any]:

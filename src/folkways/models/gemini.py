@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from folkways.errors import CallError, ModelError, TransientError, needs_extra
+from folkways.models.attendant import interruptible
 from folkways.models.chat import Message, OnText, Reply, Request
 from folkways.models.connection import Server
 from folkways.models.failures import Stalled, classify
@@ -48,7 +49,7 @@ class GeminiModel(ServerModel):
             "base_url": self._own_api,
             "api_version": "v1beta",  # v1 lacks the preview models and the -latest aliases
             "timeout": round(self._server.timeout * 1000),
-            "httpx_client": httpx2.Client(),
+            "httpx_client": httpx2.Client(**interruptible()),
         }
         return genai.Client(api_key=key, vertexai=False, http_options=options)
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from folkways.errors import CallError, ModelError
+from folkways.models.attendant import attendant
 from folkways.models.chat import ChatModel, OnText, Reply, Request
 from folkways.models.connection import ANTHROPIC_URL, OPENAI_URL, Connection, Server, Silence
 from folkways.models.failures import Crowded, Refusal, TooLarge, with_retries
@@ -123,7 +124,7 @@ class ServerModel(ChatModel):
             if not self._crowded:
                 log.warning(
                     "%s They now go one at a time. For more speed, raise the server's --ctx-size "
-                    "or lower --concurrency.",
+                    "or send fewer requests at once.",
                     error,
                 )
             self._crowded = True
@@ -144,7 +145,7 @@ class ServerModel(ChatModel):
                         chunks.response.read()
                         completion = chunks.response.json()
                     else:
-                        answer = AnswerStream(on_text, untagged=not self._answers_at_once())
+                        answer = AnswerStream(on_text, untagged=self._holds_back())
                         completion = join_stream(chunks, answer, model=self.name)
             reply = read_completion(completion, request, model=self.name)
         if reasons_untagged(content_of(completion)):
@@ -153,10 +154,11 @@ class ServerModel(ChatModel):
             self._quirks.learn({ANSWERS_AT_ONCE})
         return reply
 
-    def _answers_at_once(self) -> bool:
-        """Until a whole reply has shown that, the first words of a stream may be reasoning."""
-        known = self._quirks.known()
-        return ANSWERS_AT_ONCE in known and REASONS_UNTAGGED not in known
+    def _holds_back(self) -> bool:
+        """Until a whole reply has shown otherwise, the first words of a stream may be reasoning."""
+        known, waiting = self._quirks.known(), attendant()
+        is_safe = ANSWERS_AT_ONCE in known or (waiting and waiting.sees_drafts)
+        return REASONS_UNTAGGED in known or not is_safe
 
 
 def first_dialect(model: ChatModel) -> Dialect:

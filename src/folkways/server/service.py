@@ -15,6 +15,7 @@ from folkways.cultures import Culture
 from folkways.errors import FolkwaysError, InputError
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Answer
+from folkways.models.attendant import Attendant
 from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
 from folkways.models.connection import Server
@@ -29,7 +30,7 @@ T = TypeVar("T")
 MOST_DOCUMENTS = 100
 GROUNDED_AT_ONCE = 12  # each thread keeps a database connection, and so costs memory
 NO_MODEL = (
-    "This server has no model. Start it with `folkways serve --model provider:name`, "
+    "This server has no model. Start it with `folkways serve --model openai:gpt-4o`, "
     "or set `model` in folkways.toml."
 )
 
@@ -44,6 +45,7 @@ class Service:
         *,
         base_url: str | None = None,
         strategy: str = "auto",
+        max_tokens: int | None = None,
         plugins: Sequence[str] = (),
     ) -> None:
         names = models or ([ws.config.model] if ws.config.model else [])
@@ -52,6 +54,7 @@ class Service:
         self.ws, self.base_url, self.plugins = ws, base_url, plugins
         self.models = {name: ws.providers.chat(name, base_url) for name in names}
         self.default_strategy = Strategy.parse(strategy)
+        self.max_tokens = max_tokens
         self.memory = Memory.of(ws)
         self.metrics = Metrics(ws.cultures)
         self._servers = {name: ws.providers.server(provider_of(name), base_url) for name in names}
@@ -83,9 +86,22 @@ class Service:
             raise InputError(f"Ask for {MOST_DOCUMENTS} documents or fewer, not {strategy.n}.")
         return strategy
 
-    def caller(self, model: ChatModel, *, cache: bool) -> Caller:
-        tariff = self.ws.providers.tariff(model)
-        return Caller(self.ws.db, model, tariff=tariff, cache=cache)
+    def caller(
+        self, model: ChatModel, *, cache: bool, attendant: Attendant | None = None
+    ) -> Caller:
+        """Someone waits for each of a server's calls, so none is retried as long as a job's."""
+        tariff, attendant = self.ws.providers.tariff(model), attendant or Attendant()
+        return Caller(self.ws.db, model, tariff=tariff, cache=cache, attendant=attendant)
+
+    def obstacle(self, strategy: Strategy, model: ChatModel | None) -> str | None:
+        """Why a strategy cannot work here with this model, whatever the question."""
+        if not model and (strategy.calls_model or not strategy.retrieves):
+            return "This strategy needs a model, and the server has none."
+        try:
+            self.ws.pipeline.require(strategy, self.caller(model, cache=False) if model else None)
+        except FolkwaysError as error:
+            return str(error)
+        return None
 
     async def ask(
         self,
@@ -100,7 +116,12 @@ class Service:
         caller, chosen = self.caller(self.model(model), cache=cache), self.strategy(strategy)
         return await with_a_model(
             lambda: self.ws.pipeline.ask(
-                question, caller, strategy=chosen, culture=culture, on_text=stop_if_left
+                question,
+                caller,
+                strategy=chosen,
+                culture=culture,
+                on_text=stop_if_left,
+                max_tokens=self.max_tokens,
             )
         )
 
