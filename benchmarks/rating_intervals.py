@@ -1,6 +1,6 @@
 """How often a study's 95% intervals hold the truth, on simulated ratings of small designs.
 
-    python benchmarks/rating_intervals.py [--studies 300]
+    python benchmarks/rating_intervals.py [--studies 300] [--ratings yes/no]
 
 A rating is a normal variable, cut into the points of a scale. It has an effect of its rater and
 of its prompt, of each of those with the condition, and noise. Only a study's own analysis is
@@ -82,25 +82,27 @@ WORLDS = {
 
 
 def measure(world: World, raters: int, prompts: int, studies: int) -> dict[str, float]:
-    """For the mean and the lift: the share that held the truth, the width, and that had none."""
+    """For the mean and the lift: the coverage, the width, and the share of no width."""
     rng, totals = np.random.default_rng([raters, prompts]), Counter[str]()
     before, after = world.truth()
     for _ in range(studies):
         found = analyse("simulated", world.study(raters, prompts, rng))
         rows = {"mean": (found.means[1], after), "lift": (found.lifts[0], after - before)}
         for name, (row, truth) in rows.items():
-            totals[f"{name} held"] += row.low <= truth <= row.high
-            totals[f"{name} width"] += row.high - row.low
-            totals[f"{name} of no width"] += row.high - row.low < 1e-9
+            low, high = (math.nan, math.nan) if row.low is None else (row.low, row.high)
+            totals[f"{name} held"] += low <= truth <= high
+            totals[f"{name} width"] += high - low
+            totals[f"{name} of no width"] += high - low < 1e-9
     return {name: total / studies for name, total in totals.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=300, help="simulated for each design")
-    studies = parser.parse_args().studies
-    for place, design in enumerate(product(WORLDS, RATERS, PROMPTS)):
-        figures = measure(WORLDS[design[0]], *design[1:], studies)
+    parser.add_argument("--ratings", choices=WORLDS, action="append", help="default: every kind")
+    options = parser.parse_args()
+    for place, design in enumerate(product(options.ratings or WORLDS, RATERS, PROMPTS)):
+        figures = measure(WORLDS[design[0]], *design[1:], options.studies)
         if not place:
             print("ratings", "raters", "prompts", *figures, sep="\t")
         print(*design, *(f"{figure:.3f}" for figure in figures.values()), sep="\t", flush=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from operator import attrgetter
 from statistics import fmean
 from typing import Any, TypeVar
@@ -64,7 +65,7 @@ def analyse(
     criteria = list(grouped(counted, attrgetter("criterion")).values())
     warnings = list(_cautions(counted, raters))
     if any(_rater_of(rating) not in kept for rating in ratings if not rating.gold_answer):
-        warnings.append("To count the ratings of those who were left out, add --all-raters.")
+        warnings.append("--all-raters counts the ratings of those who were left out.")
     if not baseline and len({r.condition for r in counted if not isinstance(r.rating, str)}) > 1:
         warnings.append("No condition is the baseline, so there are no lifts. See --baseline.")
     anova = [row for own in criteria for row in _anova(own, warnings.append)]
@@ -264,17 +265,11 @@ def _unpaired(
 
 
 def _pairing_cautions(pairs: dict[str, list[Pair]], unpaired: Sequence[Unpaired]) -> Iterator[str]:
-    for column in FACETS:
-        unlike = (
-            f"{condition} in {pair.group}"
-            for condition, own in pairs.items()
-            for pair in own
-            if pair.differs_in(column)
-        )
-        if places := some(dict.fromkeys(unlike)):
+    for column, (condition, own) in product(FACETS, pairs.items()):
+        if groups := some(sorted({pair.group for pair in own if pair.differs_in(column)})):
             yield (
-                f"Texts are paired with the baseline's although the {column} differs, which may "
-                f"be part of the lift: {places}."
+                f"Texts of {condition} are paired with the baseline's although their {column} "
+                f"differs, which may be part of the lift: {groups}."
             )
     if unpaired:
         places = some(f"{row.n:,} for {row.condition} in {row.group}" for row in unpaired)

@@ -51,8 +51,7 @@ def without_accidents(ratings: Ratings) -> list[Rating]:
         blank: dict[str, Any] = {
             column: ""
             for column in FACETS
-            if _varies(own, column, attrgetter("condition"))
-            and not _is_factor(own, column, prompt_of)
+            if _varies(own, column, _setting(column)) and not _is_factor(own, column, prompt_of)
         }
         kept += [replace(rating, **blank) for rating in own] if blank else own
     return kept
@@ -65,7 +64,8 @@ def _any_prompt(rating: Rating) -> None:
 def _pairs(before: Ratings, after: Ratings, prompt: Key) -> Iterator[Pair]:
     prompts = _common(before, after, prompt)
     crossed = {column: _crossed(prompts, column) for column in FACETS}
-    factors = [column for column in FACETS if _is_factor([*before, *after], column, prompt)]
+    both = [*before, *after]
+    factors = [column for column in FACETS if crossed[column] or _is_factor(both, column, prompt)]
     for texts in prompts:
         for old, new in _matches(*texts, crossed):
             row = dict.fromkeys(FACETS, "")
@@ -99,8 +99,14 @@ def _crossed(prompts: Iterable[tuple[Ratings, Ratings]], column: str) -> set[str
 
 def _is_factor(ratings: Ratings, column: str, prompt: Key) -> bool:
     """Whether it tells apart one condition's texts for a prompt, or never varies in a prompt."""
-    within = _varies(ratings, column, lambda rating: (prompt(rating), rating.condition))
+    setting = _setting(column)
+    within = _varies(ratings, column, lambda rating: (prompt(rating), setting(rating)))
     return within or not _varies(ratings, column, prompt)
+
+
+def _setting(column: str) -> Key:
+    """What tells texts apart before the column is needed. A model is surer than a language."""
+    return _by(["condition", "model"] if column == "language" else ["condition"])
 
 
 def _varies(ratings: Ratings, column: str, within: Key) -> bool:

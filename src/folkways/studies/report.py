@@ -1,15 +1,16 @@
 """A study's findings as a report, with the tables and the plot of the graph paper."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 from folkways.cultures.languages import language_name
 from folkways.reports.page import Axis, page_of
 from folkways.reports.report import Report
-from folkways.reports.tables import PERCENT, TWO_PLACES, Cells, Table, f_test, p_value
+from folkways.reports.tables import PERCENT, TWO_PLACES, Cells, Notation, Table, f_test, p_value
 from folkways.studies.findings import Findings, Lift, Mean, Scope
 
 S = TypeVar("S", Mean, Lift)
@@ -26,12 +27,37 @@ def render(findings: Findings, format: str = "table", *, width: int | None = Non
 
 @dataclass(frozen=True)
 class LiftBar:
-    """A lift in the plot, with the ends of its interval on the same scale."""
-
     place: str
-    condition: str
-    lift: float
-    ends: list[float]
+    row: Lift
+    notation: Notation
+
+    @property
+    def verdict(self) -> str:
+        """A gain or a loss is sure only by an interval that speaks of other raters and items."""
+        row = self.row
+        if row.low is None or row.high is None or row.caveat:
+            return "muted"
+        return "better" if row.low > 0 else "worse" if row.high < 0 else "muted"
+
+    @property
+    def interval(self) -> str:
+        """In words, for those who do not see the line."""
+        return _interval(self.row, self.notation)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One criterion's lifts, on an axis of its own, since criteria differ in scale."""
+
+    criterion: str
+    notation: Notation
+    bars: list[LiftBar]
+
+    @property
+    def axis(self) -> Axis:
+        """One that holds zero, each difference and each interval."""
+        marks = ((bar.row.difference, bar.row.low, bar.row.high) for bar in self.bars)
+        return Axis.around([0, *(mark for own in marks for mark in own if mark is not None)])
 
 
 class StudyReport(Report):
@@ -55,21 +81,25 @@ class StudyReport(Report):
         return [asdict(mean) | marks for mean in self._findings.means]
 
     def page(self) -> str:
-        """The plot is the graph paper's Figure 2, with intervals: a panel for each criterion."""
-        lifts, reach = self._findings.lifts, [0.0]
-        panels: defaultdict[str, list[LiftBar]] = defaultdict(list)
-        for row in lifts:
-            if row.lift is not None:
-                ends = [end / row.baseline_mean for end in (row.low, row.high) if end is not None]
-                reach += [row.lift, *ends]
-                place = " · ".join(filter(None, _names(row, lifts).values()))
-                panels[row.criterion].append(LiftBar(place, row.condition, row.lift, ends))
-        plot = {"panels": panels, "axis": Axis.around(reach)}
-        return page_of(TEMPLATE, {"report": self, "findings": self._findings, **plot})
+        """The plot is the graph paper's Figure 2, in the scale's points and with intervals."""
+        findings = self._findings
+        lifts = _shown(findings.lifts, findings.baseline)
+        panels = []
+        for criterion, notation in _notations(findings).items():
+            bars = [
+                LiftBar(" · ".join(filter(None, _names(row, lifts).values())), row, notation)
+                for row in lifts
+                if row.criterion == criterion
+            ]
+            panels += [Panel(criterion, notation, bars)] if bars else []
+        return page_of(TEMPLATE, {"report": self, "findings": findings, "panels": panels})
 
 
 def _tables(findings: Findings) -> list[Table]:
-    means = _without_repeats(findings.means)
+    means = _shown(findings.means, findings.baseline)
+    lifts = _shown(findings.lifts, findings.baseline)
+    notations = _notations(findings)
+    in_words = any(notations[row.criterion] is PERCENT for row in lifts)
     two_way = [mean for mean in means if len(mean.shares) == 2]
     numeric = [mean for mean in means if not mean.shares]
     found = [
@@ -78,8 +108,9 @@ def _tables(findings: Findings) -> list[Table]:
         ("Mean ratings", "With 95% intervals.", _by_criterion(numeric, _mean)),
         (
             f"Against {findings.baseline}",
-            "The difference, its 95% interval, and the lift as a percentage of the baseline.",
-            _by_criterion(findings.lifts, _change),
+            "The difference, its 95% interval, and the lift as a percentage of the baseline."
+            + (" A difference in yeses is in percentage points." if in_words else ""),
+            _by_criterion(lifts, lambda row: _change(row, notations[row.criterion])),
         ),
         (
             "Mixed ANOVA",
@@ -99,17 +130,27 @@ def _tables(findings: Findings) -> list[Table]:
     return [Table.of(title, note, rows, names=NAMES) for title, note, rows in found]
 
 
-def _without_repeats(means: Sequence[Mean]) -> list[Mean]:
-    """A total over one row, as when each condition is a language, only repeats that row."""
-    parts = Counter((mean.criterion, mean.condition) for mean in means if mean.group)
-    return [mean for mean in means if mean.group or parts[mean.criterion, mean.condition] != 1]
+def _notations(findings: Findings) -> dict[str, Notation]:
+    return {mean.criterion: PERCENT if mean.shares else TWO_PLACES for mean in findings.means}
+
+
+def _shown(rows: Sequence[S], baseline: str | None) -> list[S]:
+    """In reading order, less a total over one row, as when each condition is a language."""
+    parts = Counter((row.criterion, row.condition) for row in rows if row.group)
+
+    def place(row: S) -> tuple[object, ...]:
+        return not row.group, *_names(row, rows).values(), row.condition != baseline, row.condition
+
+    kept = (row for row in rows if row.group or parts[row.criterion, row.condition] != 1)
+    return sorted(kept, key=place)
 
 
 def _names(scope: Scope, among: Sequence[Scope]) -> dict[str, str]:
-    """What tells a row from the others. A model or a language that never varies does not."""
+    """What tells a row from the others. A column that only follows the condition does not."""
 
     def varies(facet: str) -> bool:
-        return len({getattr(other, facet) for other in among if other.group}) > 1
+        seen = {(getattr(row, "condition", ""), getattr(row, facet)) for row in among if row.group}
+        return len(seen) > len({condition for condition, _ in seen})
 
     return {
         "Group": scope.group or EVERYONE,
@@ -128,24 +169,28 @@ def _by_criterion(rows: Sequence[S], cell: Callable[[S], str]) -> list[Cells]:
     return list(lines.values())
 
 
-def _with_interval(value: str, interval: str) -> str:
-    return f"{value} ({interval})" if interval else value
+def _interval(row: Mean | Lift, notation: Notation) -> str:
+    """With its caveat, and with as many places as it takes to tell its ends apart."""
+    if row.low is None or row.high is None:
+        return "no interval"
+    while row.low < row.high and notation.number(row.low) == notation.number(row.high):
+        notation = replace(notation, places=notation.places + 1)
+    return ", ".join(filter(None, [notation.interval(row.low, row.high), row.caveat]))
 
 
 def _mean(row: Mean) -> str:
     notation = PERCENT if row.shares else TWO_PLACES
-    return _with_interval(notation.number(row.mean), notation.interval(row.low, row.high))
+    return f"{notation.number(row.mean)} ({_interval(row, notation)})"
 
 
-def _change(row: Lift) -> str:
-    difference = TWO_PLACES.number(row.difference, signed=True)
+def _change(row: Lift, notation: Notation) -> str:
     lift = "" if row.lift is None else f" {row.lift:+z.1%}"
-    return _with_interval(difference, TWO_PLACES.interval(row.low, row.high)) + lift
+    return f"{notation.number(row.difference, signed=True)} ({_interval(row, notation)}){lift}"
 
 
 def _answers(means: Iterable[Mean]) -> list[Cells]:
     """As in the graph paper's Table 13."""
-    rows = [mean for mean in means if len(mean.shares) == 3]
+    rows = sorted((mean for mean in means if len(mean.shares) == 3), key=attrgetter("criterion"))
     return [
         {
             "Criterion": row.criterion,
