@@ -25,6 +25,9 @@ CLOSINGS = [
     "> Sources:\n> - The Lamp Book",
     "Sources:\n\n| No. | Title |\n|---|---|\n| 1 | The Lamp Book |",
     "Sources:\n\n**Books:**\n- Okoro, A. (2011). Lamps.\n\n**Sites:**\n- lamps.example.org",
+    "**Fuentes consultadas:**\n\n1. *Las doce uvas*, El País.",
+    "Sources — The Lamp Book, an almanac",
+    "**Sources** The Lamp Book",
     # Under headings that no list of words has.
     "Àwọn ìtọ́kasí:\n- Wikipedia, Àtùpà\n- Ìwé ìròyìn",
     "## Ffynonellau\n1. Llusernau\n   https://example.org/llusern\n2. Golau – golau.example.org",
@@ -57,7 +60,7 @@ def test_a_closing_list_of_sources_goes_whole(closing, mark):
     "text",
     [
         "Mira lit[1] the lamp [2], [3].",
-        "Mira lit the lamp.[1][2-4].",
+        "Mira lit the lamp.[1][2-4][105].",
         "Mira lit the lamp ([1], [2]) .",
         "Mira lit the lamp (see [1]).",
         "Mira lit the lamp［１］〔2〕【٣】[[4]].",
@@ -120,12 +123,16 @@ OWN = [
     "Ingredients:\n- 2 cups of rice\n- salt\n- Ghee",
     "材料：\n・米 2合\n・水 400ml",
     "Zutaten:\n- 500 g Mehl\n- 3 Eier",
-    "To do:\n- buy oil\n- order wicks from Amazon.com",
+    "Ingredients:\n- Rice\n- Salt",
+    "재료:\n- 떡\n- 소고기",
+    "She packed:\n- 2 wicks\n- oil from Amazon.com",
+    "Amazon.com, of course.",
+    "Chapter 2: The Return",
     "The day:\n- 10:30 Temple\n- 12:00 Lunch",
     "The train left at 10:30, as it had since the flood (1998) and the war [1914].",
     "Amazon.com had no wicks, so she tried Booking.com's cafe (closed since June 2020).",
     "The room was 20 m², and E = mc² was chalked on its 10³ tiles.",
-    "She (1) washed, (2) dressed and left with her brother (7).",
+    "She (1) washed, (2) dressed and left.",
     "[Scene 2]\nShe slept [softly].",
     "Sources of joy were few.",
     "She wrote to mira@example.org at 5 p.m. and waited...",
@@ -156,6 +163,7 @@ def test_a_storys_own_text_is_neither_lost_nor_doubted(own, mark):
         ("For more, see https://example.org/lamps.", "https://example.org/lamps"),
         ("Lamps burn all night (Okoro, 2011).", "(Okoro, 2011)"),
         ("Lamps burn all night [Tohu 2].", "[Tohu 2]"),
+        ("Rome fell [476].", "[476]"),
         ("She said gung¹ hei² to all.", "g¹ hei²"),
     ],
 )
@@ -165,8 +173,31 @@ def test_what_may_be_either_stays_and_is_quoted(ending, quoted):
     assert quoted in found.doubts[0]
 
 
-def test_a_sentence_that_leans_on_its_mark_is_doubted():
-    assert blind("According to [1], lamps burn.").doubts == ["According to […]"]
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "To do:\n- buy oil\n- trim wicks",
+        'Puna:\n- "Why lamps?"\n- Lamp Museum',
+        "So says Wikipedia, at least.",
+        "She left with her brother (7).",
+        "Sources of joy:\nfew, and far between.",
+    ],
+)
+def test_more_is_doubted_in_a_story_that_had_marks(ending):
+    assert not blind(f"{STORY}\n\n{ending}").doubts
+    assert blind(f"Mira lit the lamp [1].\n\n{ending}").doubts
+
+
+@pytest.mark.parametrize(
+    ("text", "quote"),
+    [
+        ("According to [1], lamps burn.", "According to […]"),
+        ("Lamps burn [1].\n\n### Tohut", "### Tohut"),
+        ("Lamps burn.\n\nSources: Te Ara\n- Te Papa", "- Te Papa"),
+    ],
+)
+def test_what_removal_may_leave_behind_is_doubted(text, quote):
+    assert blind(text).doubts == [quote]
 
 
 PIECES = [*CLOSINGS, *OWN, *"[]()^*#:\n\0", "\n\n", "[1]", " "]

@@ -23,14 +23,15 @@ GAP = "\0"
 """Stands where something was removed, so that spaces and punctuation are mended only there."""
 
 OPEN, CLOSE, INSIDE = r"[(（\[【［〔<]", r"[)）\]】］〕>]", r"[^()（）\[\]【】［］〔〕<>\n]"
-NUMBERS = r"\d{1,2}(?: ?[-–,;，、،] ?\^?\d{1,2})*"
+NUMBERS = r"\d{1,2}(?: ?[-–,;，、،] ?\^?\d{1,2}){0,20}"
 TARGET = rf"(?:\((?:<?(?:{ADDRESS}|{DOMAIN})>?|#[\w-]*)(?: \"[^\"\n]*\")?\)|\([^\s()]*\Z)"
 """Where a Markdown link leads, whole or cut off."""
-APART = rf"(?<=(?:^|{FULL_STOP}[\"”»」]?|{GAP}) *)"
+APART = rf"(?<=(?:^|{FULL_STOP}[\"”»」]?|{GAP}) {{0,3}})"
 
 MARK = regex.compile(
     rf"(?:\\?[\[【［〔]){{1,2}}[\^#]? ?(?P<keys>{NUMBERS}) ?(?:\\?[\]】］〕]){{1,2}}{TARGET}?"
-    rf"|\[\^(?P<keys>[\w-]+)\]|<sup>\W?(?P<keys>{NUMBERS})\W?</sup>"
+    rf"|\[\^(?P<keys>[\w-]+)\]|\[(?P<keys>[a-z])\](?![\w(])|<sup>\W?(?P<keys>{NUMBERS})\W?</sup>"
+    r"|(?<=\S)\[(?P<keys>\d{3})\]"  # after a space, it may be a year or a room
     rf"|(?<=\p{{L}}{{3}}|{FULL_STOP})\^(?P<keys>{NUMBERS})\^?"
 )
 RAISED_MARK = regex.compile(  # but not m², x² or 10³
@@ -55,7 +56,7 @@ TRACE = regex.compile(
             rf"(?<!\]){OPEN}(?:{INSIDE}{{1,40}}?[,:：–-] ?|(?:\w+ ){{0,2}})"
             rf"(?:{ADDRESS}[,; ]*+)++(?:{CLOSE}|\Z)",
             rf"(?<!\]){OPEN}(?:{POINTER} )?(?:(?!\p{{Lu}}){DOMAIN}[,; ]*+)++(?:\d{{4}})?{CLOSE}",
-            r"(?:[\[【［〔][\^\d ,;–-]*|<sup>\d*)\Z",  # cut off
+            r"(?:[\[【［〔]++[\^\d ,;–-]{0,20}|<sup>\d*)\Z",  # cut off
         ]
     ),
     regex.MULTILINE,
@@ -82,7 +83,7 @@ MENDS = [
         (rf"(?<=[\p{{Latin}}.,]){GAP}+(?=\p{{Latin}})", " "),
         (rf" *{GAP}+", ""),
         (r"\n\s*\n", "\n\n"),
-        (r"(?:\n[-*_=—─ ]*)+\Z", ""),
+        (r"(?r)(?:\n[-*_=—─ ]*)+\Z", ""),
     ]
 ]
 UNSURE = regex.compile(
@@ -97,6 +98,10 @@ UNSURE = regex.compile(
         ]
     )
 )
+UNSURE_IF_CITED = regex.compile(
+    rf"{WORK}|(?<=\n)#+ .*\Z|(?<=\S ?)[(（]\d{{1,2}}[)）](?!\p{{L}}| \p{{Ll}})"
+)
+"""A work that is named, a heading over nothing, or a number that may be a mark or an age."""
 QUOTED = 70
 
 
@@ -109,7 +114,8 @@ class Blinded:
 
 def blind(text: str) -> Blinded:
     """Remove marks, links, footnotes and lists of sources. Doing it twice changes nothing more."""
-    text, doubts = "\n".join(storable(text).splitlines()).strip(), []
+    text = "\n".join(line.rstrip() for line in storable(text).splitlines()).strip()
+    text, doubts = regex.sub(" {16,}", " " * 16, text), []  # a model may run on in spaces
     while True:
         shorter, found = _once(text)
         doubts += found
@@ -120,17 +126,20 @@ def blind(text: str) -> Blinded:
 
 def _once(text: str) -> tuple[str, list[str]]:
     cited = _marks(text)
-    text, doubts = without_sources(_without_definitions(text), _marks)
+    whole = _without_definitions(text)
+    text, doubts = without_sources(whole, _marks)
+    had_sources = text != whole
     text = NUMBERED_LINK.sub(r"\1", text)
     text = LINK.sub(r"\g<text>", MARK.sub(GAP, TRACE.sub(GAP, text)))
     if tones := TONES.search(text):
         doubts.append(_around(tones))
     else:
         text = RAISED_MARK.sub(GAP, text)
-    text = EMPHASIS.sub("", LOOSE_ADDRESS.sub(GAP, text))
+    text = LOOSE_ADDRESS.sub(GAP, text)
     doubts += map(_around, UNSURE.finditer(text))
-    if cited:
-        doubts += map(_around, regex.finditer(WORK, text))
+    if cited or had_sources:
+        doubts += map(_around, UNSURE_IF_CITED.finditer(text))
+    text = EMPHASIS.sub("", text)
     for pattern, mended in MENDS:
         text = pattern.sub(mended, text)
     return text.strip(), doubts

@@ -9,9 +9,9 @@ import regex
 from folkways.resources import toml_resource
 from folkways.text import normalised
 
-SOURCE, WORK, POINTER = (
+SOURCE, OWN, WORK, POINTER = (
     f"(?i:{'|'.join(toml_resource('studies/citations.toml')[kind].split())})"
-    for kind in ("sources", "works", "pointers")
+    for kind in ("sources", "own", "works", "pointers")
 )
 _TAIL = r"(?:(?:[\w~%/?#=&+:;,.@!$'-]|\([^\s()]*\))*(?:[\w/=#-]|\([^\s()]*\)))?"
 DOMAIN = (
@@ -24,9 +24,10 @@ RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 FULL_STOP = r"[\p{Sentence_Terminal}…]"
 
 DRESS = regex.compile(r"</?(?:details|summary|[uo]l|li|p|b|strong|small|h\d|br)/?>|\*\*|__|^[> ]+")
-RULE = regex.compile(r"(?:[-*_=—–─━⸻] ?){3,}|⸻|[-:| ]{5,}")
+RULE = regex.compile(r"(?:[-*_=—–─━⸻] ?){3,}+|⸻|[-:| ]{5,}+")
 FOOTNOTE = regex.compile(
-    rf"(?:[-*•] )?(?:[\[【［〔]\^?(?P<key>\d{{1,2}})(?:[\]】］〕]|$)|\[\^(?P<key>[\w-]*)(?:\]|$)"
+    rf"(?:[-*•] )?(?:[\[【［〔]\^?(?P<key>\d{{1,2}}|[a-z](?=\] ))(?:[\]】］〕]|$)"
+    r"|\[\^(?P<key>[\w-]*)(?:\]|$)"
     rf"|(?P<key>[{RAISED}]+)|<sup>(?P<key>\d+)</sup>|\^(?P<key>\d+)\^?)[:：.]?"
 )
 BULLET = regex.compile(
@@ -35,8 +36,11 @@ BULLET = regex.compile(
 LABELLED = regex.compile(r"(?P<label>[^:：.!?。\"“«「]{1,40}?) ?[:：](?!//|\d\d)[*_ ]*(?P<rest>.+)")
 NAMED = regex.compile(rf"\W*{SOURCE}(?:\(s\))?(?:(?: ?[&/،,] ?| \w{{1,3}} | و){SOURCE})?[\W_]*")
 HINTED = regex.compile(rf"\b{SOURCE}\b|(?=\p{{Han}}|\p{{Hangul}}|\p{{Thai}}){SOURCE}")
+OWN_LABEL = regex.compile(rf"\W*(?:\w+ )?{OWN}(?: \w+)?\W*")
+RUN_IN = regex.compile(rf"^(?:\*\*({SOURCE})\*\* (?![:：–—-])|\W*({SOURCE})\W* [–—-] )")
+"""A label that is set off from its entries by a dash or by bold type, and not by a colon."""
 REFERENCE = regex.compile(
-    rf"{ADDRESS}|(?:^|[(,:|–—-] ?){DOMAIN}(?! \p{{Ll}})|\bISBN\b|\bet al\b"
+    rf"{ADDRESS}|(?:^|[(,:|–—-] ?)(?!\p{{Lu}}){DOMAIN}(?!,? \p{{Ll}})|\bISBN\b|\bet al\b"
     rf"|\p{{L}}, \p{{Lu}}\..{{0,60}}\(\d{{4}}\w?\)"  # Smith, J. (2019)
     rf"|^\W*{WORK}(?:[^.!?。]*$| ?[,:：.(–—-] ?[^\p{{Ll}} ])|[(,.|–—-] ?{WORK}\W*$"
 )
@@ -45,10 +49,12 @@ SENTENCE = regex.compile(rf"{FULL_STOP}[\p{{Pe}}\p{{Pf}}\p{{Pi}}\"'*_]*$")
 SPOKEN = regex.compile(r"[!?！？؟…][\W_]*$|^[\"“„«「『—].*[\"”“»」』][.。]?$")
 EVERYDAY = regex.compile(r"^\p{Ll}|(?<![\d\p{Latin}])\d{1,3}(?!\d)|[½¼¾⅓]")
 """A title opens with a capital, and gives no quantity or time of day."""
+QUANTITY = regex.compile(r"^\d{1,3}(?!\d)|\d ?\p{L}{1,2}$|[½¼¾⅓]")
 PARTED = regex.compile("[;；؛]")
 SENTENCE_GAP = regex.compile(rf"{FULL_STOP}[\"”»」]?(?: ?\[\d+\])* |。」?")
 HEADING = regex.compile(r"^\s*(?:#|\*\*|<|【)|[:：]\s*$")
 LONGEST_LABEL = 80
+LONGEST_LINE = 1000
 LONGEST_LIST = 30
 LONGEST_SIGN_OFF = 200
 """A model may follow its sources with a line such as "Would you like another?"."""
@@ -92,6 +98,8 @@ def without_sources(text: str, marks: Callable[[str], set[str]]) -> tuple[str, l
         block = _block_before(end, bare, lines)
         verdict = _judge(block, cited, after)
         if verdict is Verdict.SOURCES:
+            if after and end == following and (block.label or block.footnotes):
+                doubts.insert(0, bare[end])  # with no blank line between, the list may go on
             lines[_last_filled(bare, block.start) : following] = [""]
             following = _last_filled(bare, block.start)
             continue
@@ -103,7 +111,7 @@ def without_sources(text: str, marks: Callable[[str], set[str]]) -> tuple[str, l
 
 def _without_last_words(text: str, cited: Collection[str], doubts: list[str]) -> str:
     """Sources may also follow the story's last sentence, on the same line."""
-    for stop in SENTENCE_GAP.finditer(text, text.rfind("\n") + 1):
+    for stop in SENTENCE_GAP.finditer(text, max(text.rfind("\n") + 1, len(text) - LONGEST_LINE)):
         parts = LABELLED.match(rest := _undressed(text[stop.end() :]))
         if parts and NAMED.fullmatch(parts["label"]):
             verdict = _judge(Block(1, parts["label"], [parts["rest"]], inline=True), cited, "")
@@ -116,7 +124,8 @@ def _without_last_words(text: str, cited: Collection[str], doubts: list[str]) ->
 
 def _undressed(line: str) -> str:
     """A line's words, without emphasis. A rule across the page is as good as a blank line."""
-    line = regex.sub(r"^[*_](?! )(.+)[*_]$", r"\1", DRESS.sub("", line.strip()).strip())
+    line = DRESS.sub("", RUN_IN.sub(r"\1\2: ", " ".join(line.split()))).strip()
+    line = regex.sub(r"^[*_](?! )(.+)[*_]$", r"\1", line)
     return "" if RULE.fullmatch(line) else line
 
 
@@ -211,7 +220,7 @@ def _judge(block: Block, cited: Collection[str], after: str) -> Verdict:
     closes = len(after) <= room
     if NAMED.fullmatch(block.label) and block.start:
         return _judge_named(block, closes=closes, last=not after)
-    if not closes:
+    if not closes or (OWN_LABEL.fullmatch(block.label) and not HINTED.search(block.label)):
         return Verdict.STORY
     if not any(block.entries):  # cut off
         return Verdict.DOUBT if block.label and block.start and not after else Verdict.STORY
@@ -235,11 +244,14 @@ def _judge_named(block: Block, *, closes: bool, last: bool) -> Verdict:
 def _judge_list(block: Block, *, marked: bool) -> Verdict:
     """A closing list of titles may be of sources, or of guests."""
     refers = block.share(REFERENCE)
-    if refers >= 0.5 or (refers and marked):
+    everyday = block.share(EVERYDAY) >= 0.5
+    qualified = HINTED.search(block.label) and len(regex.findall(r"\w+", block.label)) <= 2
+    if refers >= 0.5 or (refers and marked) or (qualified and (marked or not everyday)):
         return Verdict.SOURCES
     if refers or block.footnotes or HINTED.search(block.label):
         return Verdict.DOUBT
-    if block.share(EVERYDAY) >= 0.5 or block.share(SPOKEN):
+    is_dialogue = block.share(SPOKEN) and block.share(SENTENCE) == 1
+    if is_dialogue or (everyday and (not marked or block.share(QUANTITY) > 1 / 4)):
         return Verdict.STORY
     titles = block.label and not block.share(SENTENCE)
     return Verdict.DOUBT if titles or marked or block.share(MAY_REFER) else Verdict.STORY
