@@ -114,7 +114,8 @@ def create(
         return
     show_table(["Culture", "Condition", "Unit", "Items"], rows)
     most = max(rater.assigned or 0 for rater in progress)
-    note(f"Raters: {len(progress)}, up to {most:,} items each. See folkways study links {name}")
+    command = f"folkways study links {shlex.quote(name)}"
+    note(f"Raters: {len(progress)}, up to {most:,} items each. See {command}")
 
 
 @app.command()

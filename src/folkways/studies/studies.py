@@ -25,7 +25,7 @@ from folkways.studies.vetoes import Recount, Veto, Vetoes
 from folkways.text import fold
 
 if TYPE_CHECKING:
-    from folkways.studies.analysis import Findings
+    from folkways.studies.findings import Findings
 
 NAME = re.compile(r"\w[\w .-]{0,79}")
 
