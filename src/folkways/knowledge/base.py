@@ -23,6 +23,7 @@ from folkways.knowledge.index import Collection, Floats, Indexes
 from folkways.knowledge.lexicon import Lexicon
 from folkways.knowledge.overlay import Overlay
 from folkways.knowledge.retrievers import PLAIN, RETRIEVERS, Retrievers, kin, without_names
+from folkways.knowledge.spelling import Spelling
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import Weighted
 from folkways.knowledge.writer import Change
@@ -382,6 +383,7 @@ class KnowledgeBase:
         languages: Sequence[str] = (),
         within: Sequence[Collection] | None = None,
         varied: bool = True,
+        only: frozenset[int] = frozenset(),
     ) -> list[Hit]:
         """The best `n` documents, or fewer if fewer are relevant.
 
@@ -389,7 +391,8 @@ class KnowledgeBase:
         are left out unless `kinds` names them. The retriever `paper` heeds neither rule.
         A query in several parts maps each text to its weight. With `varied`, each hit after the
         first is chosen to add something; without, they are simply the best matches. `within`
-        is for Folkways' own retrievers, which choose the collections themselves.
+        is for Folkways' own retrievers, which choose the collections themselves, and `only` for
+        the `rows` of a `spelling`.
         """
         if retriever not in RETRIEVERS:
             raise unknown_name("retriever", retriever, RETRIEVERS)
@@ -398,21 +401,12 @@ class KnowledgeBase:
         texts = {query: 1} if isinstance(query, str) else query
         if not (query := " ".join(texts)).strip():
             raise InputError("The query is empty. Say what to search for.")
-        if within is not None:
-            wanted = within
-        elif kinds:
-            wanted = _of_kinds(self._collections(), listed(kinds))
-        elif retriever == "paper" and not sources:
-            wanted = self._indexes.contents().collections
-        else:
-            wanted = [
-                c for c in self._collections() if c.kind != "stereotype" or retriever == "paper"
-            ]
+        wanted = self._searched(retriever, kinds, sources) if within is None else within
         if not (wanted := self._filtered(wanted, sources, languages)):
             return []
         cultures = self.find_cultures(query) if cultures is None else cultures
         retrieve = partial(
-            self._retrievers.default, texts, rerank=retriever == "rerank", varied=varied
+            self._retrievers.default, texts, rerank=retriever == "rerank", varied=varied, only=only
         )
         if retriever in PLAIN:
             plain = self._retrievers.paper if retriever == "paper" else self._retrievers.nearest
@@ -436,6 +430,7 @@ class KnowledgeBase:
         languages: Sequence[str] = (),
         within: Sequence[Collection] | None = None,
         varied: bool = True,
+        only: frozenset[int] = frozenset(),
         floor: float = -math.inf,
     ) -> Iterator[Hit]:
         """The hits of `search`, and then further ones for as long as they are read.
@@ -454,6 +449,7 @@ class KnowledgeBase:
                 languages=languages,
                 within=within,
                 varied=varied,
+                only=only,
             )
             for hit in hits:
                 if (key := (hit.text, hit.source, hit.cultures)) not in seen:
@@ -462,6 +458,21 @@ class KnowledgeBase:
             if len(hits) < n or min(hit.score for hit in hits) < floor:
                 return
             n *= WIDENING
+
+    def spelling(
+        self,
+        query: str,
+        *,
+        cultures: Sequence[Culture] | None = None,
+        kinds: Sequence[str] = (),
+        sources: Sequence[str] = (),
+        languages: Sequence[str] = (),
+    ) -> Spelling:
+        """A query of a few words as the documents spell it, among those that `search` would see."""
+        wanted = self._filtered(self._searched("default", kinds, sources), sources, languages)
+        cultures = self.find_cultures(query) if cultures is None else cultures
+        search = partial(self.search, cultures=cultures, within=wanted)
+        return self._retrievers.speller(wanted, cultures, search).spell(query)
 
     def rules(
         self,
@@ -477,6 +488,15 @@ class KnowledgeBase:
         if not (wanted := self._filtered(_of_kinds(trusted, kinds), sources, languages)):
             return []
         return list(self.overlay.applied(self._retrievers.rules(query, wanted, cultures)))
+
+    def _searched(
+        self, retriever: str, kinds: Sequence[str], sources: Sequence[str]
+    ) -> Sequence[Collection]:
+        if kinds:
+            return _of_kinds(self._collections(), listed(kinds))
+        if retriever == "paper" and not sources:
+            return self._indexes.contents().collections
+        return [c for c in self._collections() if c.kind != "stereotype" or retriever == "paper"]
 
     def _filtered(
         self, collections: Sequence[Collection], sources: Sequence[str], languages: Sequence[str]

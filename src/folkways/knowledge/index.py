@@ -22,6 +22,7 @@ from folkways.store import Database
 Floats = NDArray[np.float32]
 Bytes = NDArray[np.int8]
 Rows = NDArray[np.intp]
+Ids = NDArray[np.int64]
 Codes = tuple[str, ...]
 """The cultures whose documents share an index: one culture, or all the regions of a country."""
 

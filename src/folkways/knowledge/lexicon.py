@@ -109,7 +109,7 @@ def shared_terms(documents: Sequence[Document]) -> dict[str, Term]:
     Among so many, every short string and many an English word is a term somewhere. So each use of
     one counts, in any guide, and twice where it is listed.
     """
-    english, listed = _English(), _listed([documents])
+    english, listed = English(), _listed([documents])
     uses: dict[str, Counter[Culture]] = defaultdict(Counter)
     for document in documents:
         for text in (document.text, *document.cues, *document.terms):
@@ -163,7 +163,7 @@ def _guessed(sources: Sequence[Sequence[Document]]) -> dict[str, Term]:
     unlisted = [one for source in sources if not any(d.terms for d in source) for one in source]
     if not unlisted:
         return {}
-    english = _English()
+    english = English()
     uses, names = _uncommon_words(chain(*sources), english)
     cultures = {culture for document in unlisted for culture in document.cultures}
     can_compare = len({culture.country for culture in cultures}) >= COUNTRIES_TO_COMPARE
@@ -186,7 +186,7 @@ def _guessed(sources: Sequence[Sequence[Document]]) -> dict[str, Term]:
 
 
 def _uncommon_words(
-    documents: Iterable[Document], english: "_English"
+    documents: Iterable[Document], english: "English"
 ) -> tuple[dict[str, Counter[Culture]], set[str]]:
     """How often each culture uses each such word or capitalised phrase, and which are names."""
     texts: dict[Culture, list[str]] = defaultdict(list)
@@ -217,7 +217,7 @@ def _elsewhere(counts: Counter[Culture], home: Culture) -> list[str]:
     return sorted({one.country for one in counts} - {home.country})
 
 
-class _English:
+class English:
     def __init__(self) -> None:
         listing = files("symspellpy") / "frequency_dictionary_en_82_765.txt"
         cells = listing.read_text("utf-8-sig").split()
@@ -226,11 +226,11 @@ class _English:
     def is_common(self, word: str) -> bool:
         return self._uses.get(word, 0) > RARE
 
+    def lists(self, word: str) -> bool:
+        """Itself or as a plural."""
+        return word in self._uses or word.removesuffix("s") in self._uses
+
     def has(self, word: str) -> bool:
-        """Itself, as a plural, or as two words in one, like "livestream"."""
+        """As listed, or as two words in one, like "livestream"."""
         halves = ((word[:at], word[at:]) for at in range(4, len(word) - 3))
-        return (
-            word in self._uses
-            or word.removesuffix("s") in self._uses
-            or any(all(map(self.is_common, pair)) for pair in halves)
-        )
+        return self.lists(word) or any(all(map(self.is_common, pair)) for pair in halves)

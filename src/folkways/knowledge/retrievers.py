@@ -1,6 +1,6 @@
 """The three retrievers: from a query and its cultures to scored candidates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from heapq import nlargest
@@ -23,7 +23,8 @@ from folkways.knowledge.index import EVERYTHING, Codes, Collection, Contents, In
 from folkways.knowledge.overlay import Overlay
 from folkways.knowledge.precedents import Precedents
 from folkways.knowledge.ranking import KIN_PENALTY, Candidate, by_merit, diversified, merit
-from folkways.knowledge.scoring import EncodedQuery, Match, best, nearest, relevant
+from folkways.knowledge.scoring import EncodedQuery, Match, best, having, nearest, relevant
+from folkways.knowledge.spelling import Meanings, Speller
 from folkways.knowledge.vectors import Vectors
 from folkways.knowledge.words import Weighted, keywords, query_terms, telling
 
@@ -64,6 +65,7 @@ class Retrievers:
         self._bundle = bundle
         self._overlay = overlay
         self._precedents = Precedents(vectors)
+        self._meanings = Meanings(vectors)
         self._vectors = vectors
         self._cultures = cultures
 
@@ -114,6 +116,7 @@ class Retrievers:
         cultures: Sequence[Culture],
         rerank: bool,
         varied: bool,
+        only: frozenset[int],
     ) -> list[Hit]:
         scope = self._scope(cultures, collections)
         texts = {text[:LONGEST_QUERY]: weight for text, weight in texts.items()}
@@ -123,6 +126,7 @@ class Retrievers:
             candidates = self._on_a_name(" ".join(texts), scope, collections, limit)
         elif scope:
             query = self._query(subject, scope, collections, self._others(texts, cultures))
+            query = replace(query, only=only, open_ended=bool(only))
             candidates = self._candidates(query, scope, limit)
             self._favour_places(next(iter(texts)), candidates)
             if rerank:
@@ -157,6 +161,30 @@ class Retrievers:
         found = ((documents[match.id], match) for match in once if match.id in documents)
         hits = (_hit(rule, closeness(rule, match)) for rule, match in found)
         return sorted(hits, key=attrgetter("score"), reverse=True)
+
+    def speller(
+        self,
+        collections: Sequence[Collection],
+        cultures: Sequence[Culture],
+        search: Callable[[str], list[Hit]],
+    ) -> Speller:
+        """One that sees what a search of these would."""
+        scope = cache(lambda: [one.index for one in self._scope(cultures, collections)])
+        wanted = frozenset(one.id for one in collections)
+
+        def read(ids: Sequence[int]) -> dict[int, Document]:
+            documents = self._fetch(ids)
+            standing = {one.id: one for one in self._overlay.applied(documents.values())}
+            return {row: standing[one.id] for row, one in documents.items() if one.id in standing}
+
+        is_embedded = self._bundle.guides or self._indexes.contents().state.embedder
+        return Speller(
+            cultures=self._cultures,
+            meanings=self._meanings if is_embedded else None,
+            having=lambda words: having(scope(), words, wanted),
+            read=read,
+            search=search,
+        )
 
     def holdings(self, culture: Culture) -> dict[Collection, bool]:
         contents, held = self._indexes.contents(), dict[int, bool]()

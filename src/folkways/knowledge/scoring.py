@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from folkways.knowledge.index import Floats, Index, Rows, union
+from folkways.knowledge.index import Floats, Ids, Index, Rows, union
 
 EXACT_UP_TO = 15_000  # documents in an index; a larger one gets a rough first pass
 SHORTLIST = 2_000  # what that pass keeps
@@ -30,6 +30,8 @@ class EncodedQuery:
     """Those that the filters let through."""
     open_ended: bool = False
     """It names a culture and no subject, so every document is relevant."""
+    only: frozenset[int] = frozenset()
+    """If there are any, the IDs of the only documents that are let through."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,19 @@ def scores_in(index: Index, query: EncodedQuery) -> Floats:
     """Those of all its documents, whatever the query's filters. The index must be a small one."""
     (scored,) = _scored([index], [np.ones(len(index.ids), np.bool_)], query, len(index.ids))
     return scored.scores
+
+
+def having(
+    indexes: Sequence[Index], words: Sequence[frozenset[int]], collections: frozenset[int]
+) -> list[Ids]:
+    """For each word, the documents of these collections that have it."""
+    found: list[list[Ids]] = [[np.zeros(0, np.int64)] for _ in words]
+    for index in indexes:
+        allowed = _allowed(index, EncodedQuery(None, {}, collections))
+        for own, rows in zip(found, index.containing(words), strict=True):
+            if len(rows):
+                own.append(index.ids[rows[allowed[rows]]])
+    return [np.concatenate(own) for own in found]
 
 
 def _scored(
@@ -157,6 +172,8 @@ def _candidates(
 
 
 def _allowed(index: Index, query: EncodedQuery) -> NDArray[np.bool_]:
+    if query.only:
+        return np.isin(index.ids, list(query.only))
     if index.held <= query.collections:
         return np.ones(len(index.ids), np.bool_)
     # Twenty times as quick as `np.isin`. The bundle's IDs are negative, and count from the end.

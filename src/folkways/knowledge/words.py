@@ -85,6 +85,17 @@ def query_terms(
     return list({_terms(word, ("en",)): _terms(word, stemmers) for word in own}.values())
 
 
+def filed_under(word: str) -> frozenset[int]:
+    """The terms that a document has for this very word, whatever its language."""
+    return _terms(word, ("en",))
+
+
+@lru_cache(maxsize=50_000)
+def plain(word: str) -> str:
+    """A word in lower case, and without the marks that people leave out when they type."""
+    return "".join(map(_fold, words(word)))
+
+
 def telling(query: str) -> float:
     """What one of its terms is worth, since a script without spaces gives several for a word."""
     return (
