@@ -1,14 +1,15 @@
 """What spreadsheet programs do to a rater's text."""
 
-import re
+import regex
 
 from folkways.files import Row
 from folkways.studies.questionnaire import Card
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_VALUE = re.compile(rf"(?=.*\d)(?:({_MONTH})[a-z]*+|[ap]m|[et]|[\W\d])++|true|false", re.IGNORECASE)
-_GUARDED_FORMULA = re.compile(r"'+\s*[=+\-@＝＋－＠]")
-_FAILED_FORMULA = re.compile(r"#(NAME\?|N/A|(VALUE|REF|NUM|NULL|DIV/0|ERROR)!)|Err:\d{3}")
+_VALUE = regex.compile(rf"(?i)(?=.*\d)(?:(?:{_MONTH})[a-z]*+|[ap]m|[et]|[\W\d])++|true|false")
+"""What may be read as a number, a date, a time or a truth value."""
+_GUARDED_FORMULA = regex.compile(r"'+\s*[=+\-@＝＋－＠]")
+_FAILED_FORMULA = regex.compile(r"#(NAME\?|N/A|(VALUE|REF|NUM|NULL|DIV/0|ERROR)!)|Err:\d{3}")
 
 
 def guarded(text: str) -> str:

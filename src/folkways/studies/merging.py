@@ -115,7 +115,8 @@ def warn_of_what_was_left(merges: Sequence[Merge]) -> None:
     for merge in merges:
         if merge.outdated:
             log.warning(
-                "%s has newer ratings than the sheet's, and they stay. Items: %s.",
+                "%s has newer ratings than the sheet's, and they stay. Items: %s. "
+                "To go back to an earlier rating, give it on the pages or in a new sheet.",
                 merge.rater.name,
                 some(map(str, sorted(merge.outdated))),
             )
