@@ -71,7 +71,8 @@ def analyse(
     anova = [row for own in criteria for row in _anova(own, warnings.append)]
     tidy = list(map(without_accidents, criteria))
     means = [row for own in tidy for row in _means(own)]
-    lifts, unpaired = [], []
+    lifts: list[Lift] = []
+    unpaired: list[Unpaired] = []
     for own in criteria:
         pairs = _pairs(own, baseline) if baseline else {}
         lifts += _lifts(own, pairs)

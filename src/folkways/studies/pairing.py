@@ -72,8 +72,8 @@ def _pairs(before: Ratings, after: Ratings, prompt: Key) -> Iterator[Pair]:
             for column in factors:
                 values = _values([*old, *new], column) & crossed[column] or _values(new, column)
                 row[column] = values.pop() if len(values) == 1 else ""
-            for sides in _common(old, new, attrgetter("rater")):
-                yield Pair(*sides, group=new[0].group, **row)
+            for earlier, later in _common(old, new, attrgetter("rater")):
+                yield Pair(earlier, later, group=new[0].group, **row)
 
 
 def _matches(
