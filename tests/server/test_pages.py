@@ -1,67 +1,69 @@
-"""The pages, in a real browser."""
+"""The front page, a culture's page, the search, corrections and runs, in a real browser."""
 
+import html
+import re
+import shlex
 from dataclasses import replace
 
+import guide_writer
 import httpx2
 import pytest
-from loopback import ChatServer, Response, prompt_of
+import typer
+import writer
 from made_up_runs import answers, run_of
-from sample_graphs import ENTERS, SHOES, TEA, tea_graph
+from sample_graphs import tea_graph
 from serving import served
 
 import folkways
+from folkways.cli import app
+from folkways.evaluation.records import Evidence
 from folkways.evaluation.storage import RunStore
-from folkways.graph.model import Assertion, Graph, Merge, Verdict
+from folkways.graph.model import Assertion, Graph
 from folkways.server.guards import Access
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
 KEY = "a-long-random-secret"
 MARKUP = '"><img src=x class=injected></title></textarea>'
-KNOCKS, OPENS, POURS = "يطرق الضيف الباب", "يفتح المضيف الباب", "يصب المضيف الشاي"
-FACTS = [
-    "At Egyptian weddings, guests drink sharbat, a sweet rose syrup.",
-    "Egyptians are lazy people who drink too much as wedding guests.",
-    f"Guests at weddings drink tea. {MARKUP}",
-]
+KNOCKS, OPENS = "يطرق الضيف الباب", "يفتح المضيف الباب"
+SHARBAT = "At Egyptian weddings, guests drink sharbat, a sweet rose syrup."
+LAZY = "Egyptians are lazy people who drink too much as wedding guests."
+SAUNA = "In Estonia, families heat the smoke sauna on Saturday evenings."
+FACTS = [SHARBAT, LAZY, f"Guests at weddings drink tea. {MARKUP}"]
 BENCHMARK = "mcq:cultures=Japan+Egypt+Indonesia+Peru+Mexico+Ethiopia,language=native"
-PAGES = ["/", "/?graph=tea&beside=shay&subtopic=hosting", "/ask", "/knowledge", "/runs"]
 
 
-def fill(ws):
-    egypt, peru = ws.cultures.require("Egypt"), ws.cultures.require("Peru")
-    fields = {"cultures": (egypt,), "address": "javascript:void(0)"}
-    ws.kb.replace("notes", [folkways.Document(text=text, **fields) for text in FACTS])
-    visit = [
-        Assertion(KNOCKS, "oNext", OPENS, "hosting"),
-        Assertion(OPENS, "xNext", POURS, "hosting"),
-    ]
-    odd = Assertion(MARKUP, "xNext", "next", MARKUP, topic=MARKUP, model=MARKUP)
-    verdict = Verdict("contradicted", MARKUP, ({"text": MARKUP, "source": MARKUP, "address": ""},))
-    merges = [Merge(MARKUP, "next", 1, "text")]
-    ws.graphs.save(tea_graph())
-    ws.graphs.save(Graph("shay", egypt, "ar", visit))
-    ws.graphs.save(Graph(MARKUP, peru, "en", [odd], merges, verdicts={odd.edge: verdict}))
-    records = answers("ABBA", "AAAA") + answers("AAAB", "AAAA", strategy="kb")
-    RunStore(ws.db).save(run := replace(run_of(records), benchmark=BENCHMARK))
-    RunStore(ws.db).keep(run.id, records)
-    return ws
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with (
-        folkways.Workspace(tmp_path_factory.mktemp("site")) as ws,
-        ChatServer() as model,
-        served(fill(ws), "openai:test", base_url=model.url, access=Access(key=KEY)) as url,
-    ):
-        yield url, model
+def documents(ws, culture, texts, **fields):
+    cultures = (ws.cultures.require(culture),)
+    return [folkways.Document(text=text, cultures=cultures, **fields) for text in texts]
 
 
 @pytest.fixture
-def visit(browser, site):
+def filled(bundled, tmp_path):
+    with folkways.Workspace(tmp_path / "my customs") as ws:
+        notes = documents(ws, "Egypt", FACTS, address="javascript:void(0)")
+        ws.kb.replace("notes", notes + documents(ws, "Estonia", [SAUNA]))
+        ws.graphs.save(tea_graph())
+        knocking = [Assertion(KNOCKS, "oNext", OPENS, "hosting")]
+        ws.graphs.save(Graph("shay", ws.cultures.require("Egypt"), "ar", knocking))
+        evidence = (Evidence(text=SHARBAT, source="notes", kind="fact", id=notes[0].id),)
+        grounded = [replace(r, evidence=evidence) for r in answers("AAAB", "AAAA", strategy="kb")]
+        records = answers("ABBA", "AAAA") + grounded
+        RunStore(ws.db).save(run := replace(run_of(records), benchmark=BENCHMARK))
+        RunStore(ws.db).keep(run.id, records)
+        yield ws
+
+
+@pytest.fixture
+def url(filled):
+    with served(filled, access=Access(key=KEY)) as url:
+        yield url
+
+
+@pytest.fixture
+def visit(browser, url):
     """Opens a page with the key, and fails if it errs, breaks its policy or asks another host."""
-    url, faults, pages = site[0], [], []
+    faults, pages = [], []
 
     def open_page(path, *, width=1280, **options):
         page = browser.new_page(
@@ -71,8 +73,9 @@ def visit(browser, site):
             **options,
         )
         pages.append(page)
+        page.set_default_timeout(120_000)  # the first search on a guide embeds it
         page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
+        page.on("console", lambda said: "status of 400" in said.text or faults.append(said.text))
         page.on("request", lambda request: request.url.startswith(url) or faults.append(request))
         page.goto(path)
         return page
@@ -83,171 +86,288 @@ def visit(browser, site):
     assert not faults
 
 
-def ask(page, question):
-    page.get_by_label("Question").fill(question)
+def search(page, query):
+    page.get_by_role("search").get_by_label("Search").fill(query)
     with page.expect_navigation():
-        page.get_by_role("button", name="Ask").click()
+        page.get_by_role("button", name="Search").click()
 
 
-def test_pick_a_culture_and_follow_a_story_by_keyboard(visit):
+def amend(document, button, text=None):
+    document.locator(".amend summary").click()
+    if text:
+        document.get_by_label("What it should say").fill(text)
+    with document.page.expect_navigation():
+        document.get_by_role("button", name=button).click()
+
+
+def commands_on(url):
+    page = httpx2.get(url, timeout=120).text
+    found = re.findall(r"<code>(folkways [^<]*)</code>", page)
+    return [shlex.split(html.unescape(command))[1:] for command in found]
+
+
+def every_page(ws):
+    sharbat = documents(ws, "Egypt", [SHARBAT])[0]
+    return [
+        *("/", "/cultures/KE", "/cultures/EE", "/search?query=sauna", "/explore", "/ask"),
+        *("/knowledge", "/source?name=notes", "/corrections", f"/documents/{sharbat.id}"),
+        *("/runs", f"/runs/{ws.runs.list()[0].id}"),
+    ]
+
+
+def test_the_front_page_maps_the_world_and_leads_to_a_guide_by_situation(visit):
     page = visit("/")
-    page.get_by_role("combobox", name="Culture").press("j")
-    with page.expect_navigation():
-        page.get_by_role("button", name="Show").press("Enter")
-    page.locator("summary").press("Enter")
-    expect(page.locator("details p")).to_contain_text("In Japan, if a guest enters a home")
-    expect(page.locator(".arrow.lit")).to_have_count(3)
-    left = [page.get_by_title(a, exact=True).bounding_box()["x"] for a in (ENTERS, SHOES, TEA)]
-    assert left == sorted(set(left))
-
-    arrow = page.locator(".arrow").last
-    arrow.press("Enter")
-    expect(page.get_by_role("complementary")).to_contain_text("the guest drinks the tea")
-    expect(page.get_by_role("complementary")).to_contain_text("Written by openai:big")
-    page.keyboard.press("Escape")
-    expect(page.get_by_role("complementary")).to_have_count(0)
-    expect(arrow).to_be_focused()
+    for code, depth in {"KE": "covered", "JP": "graphed", "EE": "thin", "LS": "none"}.items():
+        expect(page.locator(f".world a[href$={code}]")).to_have_class(depth)
+    page.locator(".world a[href$=KE]").click()
+    page.get_by_label("Situations").get_by_role("link", name="weddings").click()
+    expect(page.get_by_role("heading", name="weddings")).to_be_in_viewport()
+    expect(page.locator("section:target .statement").first).to_contain_text("Kenya")
+    expect(page.locator(".gap")).to_have_count(0)
 
 
-def test_an_assertion_shows_its_verdict_even_without_javascript(visit):
-    page = visit("/?graph=tea&subtopic=gifts", java_script_enabled=False)
-    page.locator(".arrow text").click()
-    card = page.get_by_role("complementary").inner_text()
-    assert "supported" in card
-    assert "Sweets come wrapped." in card
+def test_a_cultures_page_has_its_graphs_and_sources(visit):
+    page = visit("/cultures/Egypt")
+    expect(page.get_by_role("region", name="Graphs")).to_contain_text("shay")
+    page.get_by_role("region", name="Sources").get_by_role("link", name="notes").click()
+    expect(page.locator("main")).to_contain_text(SHARBAT)
+    expect(page.locator("main")).to_contain_text("screen leaves out 1 document")
+    assert not {LAZY, SAUNA} & set(page.locator(".wording").all_text_contents())
 
 
-def test_zoom_and_pan(visit):
-    page = visit("/?graph=tea")
-    canvas, box = page.locator(".canvas"), page.get_by_title(TEA, exact=True)
-    fitted = box.bounding_box()
-    page.get_by_label("Zoom in").click()
-    canvas.press("+")
-    zoomed = box.bounding_box()
-    assert zoomed["width"] == pytest.approx(fitted["width"] * 1.25**2, rel=0.02)
-    box.hover()
-    page.mouse.down()
-    page.mouse.move(zoomed["x"] - 50, zoomed["y"] + 10, steps=3)
-    page.mouse.up()
-    assert box.bounding_box()["x"] < zoomed["x"] - 50
-    page.get_by_role("button", name="Fit").click()
-    assert box.bounding_box() == pytest.approx(fitted, abs=1)
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("Estonia", "Coverage of Estonia is thin: 1 document"),
+        ("Lesotho", "Nothing is known about Lesotho yet"),
+        ("weddings in Lesotho", "Nothing is known about Lesotho yet"),
+        ("Okinawa", "answered from the guide to Japan"),
+    ],
+)
+def test_a_thin_or_absent_culture_says_so(visit, query, said):
+    search(page := visit("/"), query)
+    expect(page.locator(".gap")).to_contain_text(said)
+    expect(page.locator(".gap")).to_contain_text("folkways guide write")
 
 
-def test_two_cultures_stand_side_by_side_each_in_its_own_direction(visit):
-    page = visit("/?graph=tea&beside=shay&subtopic=hosting")
-    japan, egypt = (board.bounding_box() for board in page.locator(".board").all())
-    assert japan["y"] == egypt["y"]
-    first, second = (page.get_by_title(a, exact=True).bounding_box() for a in (KNOCKS, OPENS))
-    assert egypt["x"] < second["x"] < first["x"] < egypt["x"] + egypt["width"] - first["width"]
-    page.goto("/?graph=tea&beside=shay&subtopic=gifts")
-    expect(page.get_by_text("This graph has nothing on gifts")).to_be_visible()
+def test_a_misspelt_culture_is_offered_and_never_guessed(visit):
+    search(page := visit("/"), "Keyna")
+    page.locator(".lede").get_by_role("link", name="Kenya").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Kenya")
 
 
-def test_ask_shows_both_answers_the_evidence_and_what_was_dropped(visit, site):
-    site[1].answer = lambda body: "Sharbat [1]." if "sharbat" in prompt_of(body) else "Wine."
-    page = visit("/ask")
-    ask(page, "What do wedding guests drink in Egypt?")
-    expect(page.get_by_label("Plain answer")).to_contain_text("Wine.")
-    expect(page.get_by_label("Grounded answer")).to_contain_text("Sharbat [1].")
-    expect(page.get_by_label("Evidence")).to_contain_text("rose syrup")
-    expect(page.get_by_label("Evidence")).not_to_contain_text("lazy")
-    expect(page.get_by_label("Dropped").locator("li", has_text="lazy")).to_contain_text(
-        "stereotype"
-    )
-
-    site[1].answer = lambda body: Response(401, {"error": {"message": "No."}})
-    ask(page, "And in Japan?")
-    expect(page.get_by_role("alert")).to_contain_text("missing or wrong")
-    expect(page.get_by_label("Question")).to_have_value("And in Japan?")
+def test_every_page_has_the_search_and_the_way_back_and_fits_a_phone(visit, filled):
+    page = visit("/", width=340)
+    for path in every_page(filled):
+        policy = page.goto(path).headers["content-security-policy"]
+        assert "unsafe" not in policy
+        assert page.evaluate("document.documentElement.scrollWidth") == 340, path
+        expect(page.get_by_label("Pages").get_by_role("link", name="Runs")).to_be_in_viewport()
+        search(page, "lesotho")
+        expect(page.get_by_role("heading", level=1)).to_have_text("Lesotho")
 
 
-def test_knowledge_has_a_map_and_a_search(visit):
-    page = visit("/knowledge")
-    expect(page.locator(".heat tbody th")).to_contain_text(["Japan"])
-    page.get_by_role("searchbox").fill("wedding drinks in Egypt")
-    page.keyboard.press("Enter")
-    expect(page.get_by_label("Results")).to_contain_text("sharbat")
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_hit_leads_to_its_statement_and_marks_it(visit, scripts):
+    search(page := visit("/cultures/KE", java_script_enabled=scripts), "bride price")
+    hit = page.get_by_label("Results").locator(".wording a").first
+    text = hit.text_content()
+    assert "Kenya" in text
+    hit.click()
+    expect(page.locator(":target .wording")).to_have_text(text)
+    expect(page.locator(":target")).to_be_in_viewport()
+    expect(page.locator(":target")).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
 
 
-def test_a_hit_from_a_graph_reads_in_its_direction_and_leads_to_its_drawing(visit):
-    page = visit(f"/knowledge?query={KNOCKS}&culture=EG")
+def test_a_hit_from_your_own_guide_is_marked_too(visit, filled, tmp_path):
+    file = tmp_path / "guide.csv"
+    file.write_text("culture,text\nLesotho,Elders  wear a seanamarena blanket at weddings.\n")
+    filled.guides.import_(file, index=False)
+    page = visit("/search?query=seanamarena")
+    page.locator(".wording a").first.click()
+    expect(page.locator(":target")).to_contain_text("seanamarena")
+
+
+def test_a_hit_deep_in_a_source_is_on_the_page_that_opens(visit, filled):
+    texts = [f"Shop number {n} opens at dawn." for n in range(120)]
+    filled.kb.replace("shops", documents(filled, "Estonia", [*texts, "Shops sell kohuke bars."]))
+    page = visit("/search?query=kohuke")
+    page.locator(".wording a").first.click()
+    expect(page.locator(":target")).to_contain_text("kohuke")
+    page.get_by_role("link", name="Previous").click()
+    expect(page.locator(".wording").first).to_have_text(texts[50])
+
+
+def test_a_hit_from_a_graph_reads_in_its_direction_and_leads_to_its_arrow(visit):
+    page = visit(f"/search?query={KNOCKS}&culture=EG")
     page.locator("li[dir=rtl]").get_by_role("link", name="graph:shay").first.click()
-    expect(page.get_by_title(KNOCKS, exact=True)).to_be_visible()
+    expect(page.locator(".arrow.lit")).to_have_attribute("data-head", KNOCKS)
 
 
-def test_a_run_opens_its_report(visit, site):
+def test_a_near_spelling_finds_the_rite_even_from_another_cultures_page(visit, filled):
+    rite = "In Japan, a couple share three cups of sake in the san-san-kudo rite."
+    filled.kb.replace("rites", documents(filled, "Japan", [rite]))
+    search(page := visit("/cultures/EE"), "sansankudo")
+    expect(page.locator(".lede")).to_contain_text("Showing results for san-san-kudo")
+    assert page.locator(".wording").all_text_contents() == [rite]
+
+
+def test_the_table_of_coverage_can_be_filtered_and_keeps_its_headings(visit, filled):
+    codes = "AL AM BW CV DJ ER GA GE GM GY IS JM KM LT LU LV MD ME MN MV NA PA QA SB SI SR".split()
+    filled.kb.replace("tea", [documents(filled, code, ["Tea is served."])[0] for code in codes])
+    page = visit("/knowledge")
+    page.get_by_role("region", name="Coverage").evaluate("box => box.scrollTo(0, 9999)")
+    expect(page.locator(".heat tbody tr").first).not_to_be_in_viewport()
+    expect(page.get_by_role("columnheader", name="Food")).to_be_in_viewport()
+    page.get_by_label("Filter").fill("eston")
+    expect(page.locator(".heat tbody th:visible")).to_have_text(["Estonia"])
+
+
+def test_a_statement_is_corrected_hidden_and_restored_where_it_stands(visit, filled):
+    page = visit("/cultures/KE", java_script_enabled=False)
+    statement = page.locator(".statement").nth(200)
+    id_, was = statement.get_attribute("id"), statement.locator(".wording").text_content()
+    amend(statement, "Save the correction", now := "In Kenya, guests bring a zorbleberry.")
+    expect(statement).to_be_in_viewport()
+    expect(statement.locator(".wording")).to_have_text(now)
+    assert filled.search("zorbleberry", "Kenya")[0].id == id_
+    amend(statement, "Hide")
+    expect(statement.locator(".struck")).to_have_text(was)
+    assert id_ not in [hit.id for hit in filled.search(was, "Kenya")]
+    amend(statement, "Restore")
+    assert not filled.kb.corrections.list()
+
+
+def test_a_hidden_hit_leaves_the_results_and_can_be_undone(visit):
+    page = visit("/search?query=sharbat+rose+syrup&culture=EG")
+    hit = page.locator(".document", has_text=SHARBAT)
+    amend(hit, "Hide")
+    expect(hit).to_have_count(0)
+    page.get_by_role("status").get_by_role("button", name="Restore").click()
+    expect(hit).to_be_visible()
+
+
+def test_a_refused_correction_keeps_what_was_typed(visit):
+    page = visit("/source?name=notes&culture=EE")
+    amend(page.locator(".document"), "Save the correction", long := "Saunas are hot. " * 200)
+    expect(page.get_by_role("alert")).to_contain_text("Shorten")
+    expect(page.get_by_label("What it should say")).to_have_value(long)
+    page.get_by_label("What it should say").fill("Estonians are lazy people.")
+    page.get_by_role("button", name="Save the correction").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("notes")
+    expect(page.get_by_role("status")).to_contain_text("screen holds the new text back")
+    page.get_by_role("link", name="All corrections").click()
+    expect(page.locator(".struck")).to_have_text(SAUNA)
+
+
+@pytest.mark.parametrize("back", ["//example.org/a", "https://example.org//a", "/\\example.org"])
+def test_a_correction_leads_back_to_this_server_alone(stocked, back):
+    form = {"id": next(stocked.kb.documents()).id, "action": "hide", "back": back}
+    with served(stocked) as url:
+        location = httpx2.post(f"{url}/corrections", data=form).headers["location"]
+    assert re.match(r"/[^/\\]", location)
+
+
+def test_another_site_cannot_hide_anything(stocked):
+    form = {"id": next(stocked.kb.documents()).id, "action": "hide"}
+    with served(stocked) as url:
+        sent = httpx2.post(f"{url}/corrections", data=form, headers={"Origin": "http://a.example"})
+    assert sent.status_code == 403
+    assert not stocked.kb.corrections.list()
+
+
+def test_a_read_only_copy_offers_no_corrections(stocked, tmp_path):
+    with stocked.copy(tmp_path / "copy") as copy, served(copy) as url:
+        page = httpx2.get(f"{url}/search?query=sharbat in Egypt").text
+        assert "read-only copy" in httpx2.get(f"{url}/cultures/EG").text
+    assert "rose syrup" in page
+    assert "Hide" not in page
+
+
+def test_a_runs_report_leads_back_and_to_its_evidence(visit, url, filled):
     page = visit("/runs")
     expect(page.locator(".run")).to_contain_text("75.0%")
     page.get_by_role("link", name="mcq").click()
     expect(page.get_by_role("heading", name="Scores")).to_be_visible()
-    (run,) = httpx2.get(f"{site[0]}/api/runs", auth=("", KEY)).json()
-    report = httpx2.get(f"{site[0]}/api/runs/{run['id']}", auth=("", KEY)).json()
+    page.locator(".flip summary").first.click()
+    page.get_by_role("link", name="Hide or correct").first.click()
+    amend(page.locator(".document"), "Hide")
+    assert [one.original for one in filled.kb.corrections.list()] == [SHARBAT]
+    (run,) = httpx2.get(f"{url}/api/runs", auth=("", KEY)).json()
+    report = httpx2.get(f"{url}/api/runs/{run['id']}", auth=("", KEY)).json()
     assert [result["accuracy"] for result in report["results"]] == [0.5, 0.75]
+    page.goto(f"/runs/{run['id']}")
+    page.get_by_role("link", name="Cultures").click()
+    expect(page.locator(".world")).to_be_visible()
 
 
-def test_text_stays_text(visit, site):
-    def check():
+def test_text_stays_text(visit, filled):
+    filled.kb.replace(MARKUP, documents(filled, "Estonia", [MARKUP], topic=MARKUP, licence=MARKUP))
+    filled.kb.correct(documents(filled, "Estonia", [SAUNA])[0].id, MARKUP)
+    page = visit("/")
+    searched = f"/search?query=guests drink tea {MARKUP}&culture=EG"
+    for path in (searched, "/cultures/EE", "/knowledge", f"/source?name={MARKUP}", "/corrections"):
+        page.goto(path)
         assert MARKUP in page.locator("main").text_content()
         assert not page.locator(".injected, [href^=javascript]").count()
 
-    site[1].answer = lambda body: MARKUP
-    page = visit("/?culture=PE")
-    check()
-    page.goto(f"/knowledge?query=guests drink tea {MARKUP}&culture=EG")
-    check()
-    page.goto("/ask")
-    ask(page, f"What do wedding guests drink in Egypt? {MARKUP}")
-    check()
+
+def test_the_commands_for_an_absent_culture_fill_its_page(filled, server, cli):
+    server.answer = guide_writer.reply
+    with served(filled, "openai:first", "openai:second", base_url=server.url) as url:
+        write, check, extract = commands_on(f"{url}/cultures/LS")
+        assert cli(*write).code == 0
+        assert "not checked yet" in httpx2.get(f"{url}/cultures/LS").text
+        assert cli(*check).code == 0
+        server.answer = writer.write
+        assert cli(*extract, "--subtopic", "breakfast", "--depth", "0").code == 0
+        assert commands_on(f"{url}/cultures/LS") == []
+        page = httpx2.get(f"{url}/cultures/LS").text
+    assert "doubted by the checker" in page
+    assert "in the north" not in page
+    assert "lesotho-en" in page
 
 
-def test_no_page_is_wider_than_a_phone(visit):
-    page = visit("/", width=340)
-    for path in PAGES:
-        policy = page.goto(path).headers["content-security-policy"]
-        assert "unsafe" not in policy
-        assert page.evaluate("document.documentElement.scrollWidth") == 340, path
+def test_the_commands_that_need_no_model_work_as_written(filled, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    filled.kb.hide(next(filled.kb.documents()).id)
+    with served(filled) as url:
+        httpx2.get(f"{url}/knowledge", timeout=120)
+        filled.kb.replace("new", documents(filled, "Peru", ["Lunch is the main meal."]))
+        (index,), (export,) = (commands_on(url + path) for path in ("/knowledge", "/corrections"))
+        assert cli(*index).code == cli(*export).code == 0
+        assert commands_on(f"{url}/knowledge") == []
+        assert "hide" in (tmp_path / "corrections.csv").read_text()
+        (starter,) = commands_on(f"{url}/cultures/GR")
+    assert starter[:3] == ["graph", "starter", "GR"]
 
 
-def test_empty_pages_name_the_command_that_fills_them(ws):
-    commands = {"/": "graph starter", "/ask": "serve", "/knowledge": "kb add", "/runs": "eval run"}
-    with served(ws) as url, httpx2.Client(base_url=url) as http:
-        for path, command in commands.items():
-            assert f"<code>folkways {command}" in http.get(path).text
+def test_every_command_on_an_empty_site_is_whole_and_names_the_workspace(ws):
+    paths = ["/", "/search?query=tea", "/cultures/KE", "/explore", "/ask", "/knowledge", "/runs"]
+    with served(ws, plugins=["json"]) as url:
+        found = [commands_on(url + path) for path in paths]
+    assert all(found)
+    for words in (words for page in found for words in page):
+        assert words[:2] == ["--plugin", "json"]
+        assert parsed(words[2:])["workspace"] == str(ws.path)
 
 
-def test_with_no_model_ask_still_shows_the_evidence(stocked):
-    with served(stocked) as url:
-        page = httpx2.post(f"{url}/ask", data={"question": "What is a breakfast in Egypt?"})
-    assert "fava beans" in page.text
+def parsed(words):
+    """The parameters of a command line, which must have no unknown or missing part."""
+    command = typer.main.get_command(app)
+    while hasattr(command, "commands"):
+        command, words = command.commands[words[0]], words[1:]
+    return command.make_context("folkways", list(words)).params
 
 
-def test_what_grounding_does_without_is_marked_and_in_no_story(ws):
-    graph = tea_graph()
-    graph.vetoes[graph.assertions[-1].edge] = ("pilot",)
-    graph.assertions.append(Assertion(TEA, "oEffect", "Japanese people are always cold", "hosting"))
-    ws.graphs.save(graph)
-    with served(ws) as url:
-        page = httpx2.get(url).text
-    assert page.count("<title>Kept out of grounding") == 2
-    assert "By the raters of <bdi>pilot" in page
-    assert "The screen finds that it claims something" in page
-    story = page[page.index("<details") : page.rindex("</details>")]
-    assert "pours green tea" in story
-    assert "sips" not in story
-    assert "cold" not in story
-
-
-def test_a_graph_is_named_only_where_its_language_does_not_tell_it_apart(ws):
-    for name, language in {"tea": "en", "chai": "en", "ocha": "ja"}.items():
-        ws.graphs.save(tea_graph(name=name, language=language))
-    with served(ws) as url:
-        page = httpx2.get(url, params={"graph": "tea", "beside": "tea"}).text
-    assert all(f">{label}<" in page for label in ("English · tea", "English · chai", "Japanese"))
-    assert page.count('class="pane"') == 1
+def test_a_message_for_the_terminal_is_completed_for_the_page(ws):
+    with served(ws, "ollama:small") as url:
+        page = httpx2.get(f"{url}/runs/abc", headers={"Accept": "text/html"})
+    assert page.status_code == 404
+    assert f"--model ollama:small --workspace {ws.path}</code>" in page.text
 
 
 def test_a_wrong_address_is_a_page_that_says_so(http):
-    page = http.get("/?graph=tee", headers={"Accept": "text/html"})
+    page = http.get("/cultures/Keyna", headers={"Accept": "text/html"})
     assert page.status_code == 404
-    assert "Did you mean &#39;tea&#39;" in page.text
+    assert "Did you mean &#39;Kenya&#39;" in page.text

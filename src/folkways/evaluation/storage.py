@@ -30,7 +30,8 @@ class RunStore:
     def find(self, prefix: str | None) -> str:
         """The one run whose ID begins so, or with no prefix the latest."""
         if not (ids := self.ids()):
-            raise InputError("This workspace has no runs. Make one with `folkways eval run`.")
+            example = "folkways eval run blend --limit 200 --model MODEL"
+            raise InputError(f"This workspace has no runs. To make one, run: {example}")
         found = [run for run in ids if run.startswith(prefix)] if prefix else ids[:1]
         if len(found) > 1:
             raise InputError(f"Several runs begin {prefix!r}: {', '.join(found)}. Name one.")

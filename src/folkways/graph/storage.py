@@ -149,7 +149,7 @@ def _require(db: Database, name: str) -> None:
     if not (names := graph_names(db)):
         raise InputError(
             f"Unknown graph {name!r}: this workspace has none yet. "
-            "Run `folkways graph starter` or `folkways extract`."
+            "`folkways graph starter` adds the bundled ones."
         )
     if name not in names:
         raise unknown_name("graph", name, names)

@@ -44,10 +44,7 @@ LEFT_ALONE: dict[Abstention, str] = {
     "asks origin": "The question asks for someone's origin from a trait, so it gets no evidence.",
 }
 NO_EVIDENCE = "No good evidence was found, so nothing was added."
-EMPTY = (
-    "The knowledge base is empty. Fill it with `folkways graph starter`, `folkways kb add` or "
-    "`folkways extract`."
-)
+EMPTY = "The knowledge base is empty. `folkways graph starter` fills it with the bundled graphs."
 GUIDES_UNSEEN = "This strategy sees the bundled guides only with kind=custom."
 
 
@@ -271,7 +268,7 @@ class Grounder:
         elif strategy.needs == "graph" and not self.kb.holds(strategy.kind):
             raise InputError(
                 f"The knowledge base has no {' or '.join(f'{kind}s' for kind in strategy.kind)}. "
-                "Add a graph with `folkways graph starter` or `folkways extract`."
+                "`folkways graph starter` adds the bundled graphs."
             )
 
     def _require_own_search(self) -> None:

@@ -255,7 +255,7 @@ class KnowledgeBase:
         """
         guides = self._guides([source]) if kind in (None, "custom") else []
         guides = [guide for guide in guides if culture in (None, guide.culture)]
-        own = self._catalogue.documents(kind=kind, source=source, code=culture and culture.code)
+        own = self._catalogue.documents(kind=kind, source=source, culture=culture)
         return chain(own, chain.from_iterable(guide.documents for guide in guides))
 
     def count(self) -> int:

@@ -178,10 +178,10 @@ class Catalogue:
         return counts
 
     def documents(
-        self, *, kind: str | None, source: str | None, code: str | None = None
+        self, *, kind: str | None, source: str | None, culture: Culture | None = None
     ) -> Iterator[Document]:
         """A page at a time, so that the reader may write in between."""
-        cultures = self.cultures()
+        cultures, code = self.cultures(), culture.code if culture else None
         for (collection,) in self._db.query(
             "SELECT id FROM collections"
             " WHERE kind = ifnull(?, kind) AND source = ifnull(?, source) ORDER BY id",

@@ -2,14 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from markupsafe import Markup
 
 from folkways.server.service import Service
 
-EXAMPLE_MODELS = ("openai:gpt-4o", "openai:gpt-4.1")
-"""For a server that has none. A guide's checker must not be its writer, so there are two."""
+EXAMPLE_MODELS = ("openai:gpt-4o", "openai:gpt-4.1")  # for a server that has too few
 IN_A_MESSAGE = re.compile(r"`(folkways [^`]+)`|(?<=[Rr]un: )(folkways .+)")
 
 
@@ -29,10 +28,17 @@ class Commands:
         """The options that name the server's first model, or else an example."""
         return self._models()[0]
 
-    @property
-    def checker(self) -> list[str]:
-        """Those of another model than that."""
-        return self._models()[1]
+    def model_besides(self, names: Container[str]) -> list[str]:
+        """Those of a model that is none of these, since no model checks its own work."""
+        models = self._models()
+        return next((options for options in models if options[1] not in names), models[0])
+
+    def caveats(self, words: Sequence[object]) -> Iterator[str]:
+        """What a command of these words needs, and this server cannot give it."""
+        if any(word in EXAMPLE_MODELS and word not in self._service.models for word in words):
+            yield "The model is an example, and needs OPENAI_API_KEY. You can name your own."
+        if self._service.ws.db.read_only:
+            yield "This workspace is a read-only copy. To make a change, name the original."
 
     def completed(self, message: str) -> Markup:
         """A message that was written for the terminal, with the commands in it made complete."""

@@ -37,6 +37,12 @@ class Reading:
     gaps: list[str]
     """The listed situations on which there is nothing."""
 
+    @property
+    def writers(self) -> set[str]:
+        return {
+            one.model for guide in self.guides for one in guide.statements if not one.is_checked
+        }
+
     @classmethod
     def of(cls, ws: Workspace, culture: Culture) -> "Reading":
         names = [one.name for one in ws.guides.summaries() if one.culture.code == culture.code]

@@ -46,6 +46,8 @@ def router(site: Site) -> APIRouter:
             scope=scope,
             cultures=[scope] if scope else named,
             meant=[] if named else site.atlas.named_like(query),
+            respelt=(hits or elsewhere)
+            and ws.pipeline.respelt(query, culture=scope if hits else None),
             hits=hits,
             elsewhere=elsewhere,
             problem=problem or site.service.impairment(site.service.default_strategy),
