@@ -158,13 +158,13 @@ def _without_definitions(text: str) -> str:
             own = rf"(?i:{regex.escape(name)})"
             link = rf"\[(?P<text>[^\[\]\n]+)\] ?\[{own}\]|\[(?P<text>{own})\](?:\[\])?(?![:(])"
             text = regex.sub(link, r"\g<text>", text)
-    return DEFINITION.sub(lambda line: f"[^]: {line[0].partition(']:')[2]}", text)
+    return str(DEFINITION.sub(lambda line: f"[^]: {line[0].partition(']:')[2]}", text))
 
 
 def _around(found: regex.Match[str]) -> str:
     """The match, after a few words of its line."""
     before = found.string[max(found.start() - 20, 0) : found.start()].rpartition("\n")[2]
-    return before + found[0].replace(GAP, "[…]")
+    return f"{before}{found[0].replace(GAP, '[…]')}"
 
 
 def _quote(text: str) -> str:

@@ -90,7 +90,7 @@ def without_sources(text: str, marks: Callable[[str], set[str]]) -> tuple[str, l
 
     `marks` gives the footnotes that a text refers to.
     """
-    lines, doubts = text.split("\n"), []
+    lines, doubts = text.split("\n"), list[str]()
     bare = [_undressed(line) for line in lines]
     cited = marks("\n".join(FOOTNOTE.sub("", line, 1) if _key(line) else line for line in bare))
     following, after = len(lines), ""
