@@ -29,7 +29,9 @@ SHORTEST_TYPO = 5  # letters; a shorter word is one slip from too many others
 SURE_START = 8  # in a word of fewer letters, the first is taken to be right
 MOST_READ = 500  # of the documents that have a spelling's words, to see which have the spelling
 MOST_GLOSSES, MOST_KEPT = 60, 10_000  # words to compare a query with, and vectors of such words
-SAME_MEANING = 0.6  # the least cosine with a gloss, chosen with benchmarks/spelling.py
+# The least mean of a query's cosine with a gloss and its best score. Real words and invented ones
+# overlap, so this loses a few of the one and lets through a few of the other.
+UNDERSTOOD = 0.57
 # What all unknown words have in common shows in the mean of these.
 NONSENSE = "blorp tavuni skendro mofazi grelbun pikoda zunmar flivet ronsa dushkel vemo".split()
 # The ways to romanise each sound.
@@ -94,8 +96,11 @@ class Speller:
         typed = WORD.findall(subject)
         if (whole := _as_a_phrase(typed).search(query)) and (term := self._term(whole[0])):
             terms = {whole[0]: term}
-        elif not (terms := self._each(typed)) and self._is_understood(subject):
-            return Spelling(query)
+        else:
+            terms = self._each(typed)
+            is_as_typed = all(word == term.query for word, term in terms.items())
+            if is_as_typed and self._is_understood(subject):
+                return Spelling(query)
         spelt = query
         for old, term in terms.items():
             spelt = term.query.join(_as_a_phrase(WORD.findall(old)).split(spelt))
@@ -150,20 +155,25 @@ class Speller:
     def _is_understood(self, text: str) -> bool:
         """Whether it is plain English or a sentence, or means the same as a word that it finds."""
         words = _words(text)
-        if _is_ordinary(text) or (len(words) == 1 and _is_english(text)):
+        # A syllable of a term may be in the dictionary by chance, like the last of "hong bao".
+        short = " ".join(word for word in words if len(words) > 1 and len(word) < SHORTEST_TYPO)
+        if all(map(_is_english, words)) and _is_ordinary(short):
             return True
         if len(words) > 2 and function_words(guess_language(text)).intersection(words):
             return True
+        hits = self.search(text)
         glosses = (
             word
-            for hit in self.search(text)
+            for hit in hits
             for word in keywords(hit.text, hit.language)
             if plain(word) not in words and (hit.language != "en" or _english().is_common(word))
         )
         if not (wanted := list(islice(dict.fromkeys(glosses), MOST_GLOSSES))):
             return False
         cosine = self.meanings.closest(text, wanted) if self.meanings else None
-        return cosine is None or cosine >= SAME_MEANING  # with no embedder, its words found them
+        if cosine is None:  # with no embedder, its words found them
+            return True
+        return (cosine + max(hit.score for hit in hits)) / 2 >= UNDERSTOOD
 
 
 def _is_a_term(text: str) -> bool:
@@ -199,11 +209,13 @@ def _words(text: str) -> Words:
 
 
 def _as_written(spelling: Words, document: Document) -> str | None:
+    """Its words in a document, where the last may be a plural."""
+    forms = spelling, (*spelling[:-1], f"{spelling[-1]}s")
     for text in (document.text, *document.cues):
         found = list(WORD.finditer(text))
         words = tuple(plain(word[0]) for word in found)
         for at, word in enumerate(words):
-            if word == spelling[0] and words[at : at + len(spelling)] == spelling:
+            if word.startswith(spelling[0]) and words[at : at + len(spelling)] in forms:
                 return text[found[at].start() : found[at + len(spelling) - 1].end()]
     return None
 
