@@ -93,7 +93,8 @@ def test_a_runs_story_that_still_looks_cited_is_named_and_can_be_left_out(ws, ca
 
 def test_an_older_studys_leak_is_hidden_and_its_researcher_told(ws, write, visit, caplog, tmp_path):
     ws.studies.create("new", "stories", table=write("t.csv", rows("Ken made tea [1].")))
-    ws.studies.status("new")
+    stored_as_before(ws, "untidy", "new", text="Ken made tea.  \n\n\nHe drank it.\n\n---")
+    ws.studies.status("untidy")
     assert "citations" not in caplog.text
     stored_as_before(ws, "old", "new", text="Ken made tea.\n\n출처:\n- 한겨레")
     assert visit("old").locator(".text").inner_text() == "Ken made tea."

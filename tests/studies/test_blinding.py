@@ -26,6 +26,7 @@ CLOSINGS = [
     "Sources:\n\n| No. | Title |\n|---|---|\n| 1 | The Lamp Book |",
     "Sources:\n\n**Books:**\n- Okoro, A. (2011). Lamps.\n\n**Sites:**\n- lamps.example.org",
     "**Fuentes consultadas:**\n\n1. *Las doce uvas*, El País.",
+    "Re\u0301fe\u0301rences :\n- Le Monde",
     "Sources — The Lamp Book, an almanac",
     "**Sources** The Lamp Book",
     # Under headings that no list of words has.

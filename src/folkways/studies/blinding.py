@@ -114,7 +114,7 @@ class Blinded:
 
 def blind(text: str) -> Blinded:
     """Remove marks, links, footnotes and lists of sources. Doing it twice changes nothing more."""
-    text = "\n".join(line.rstrip() for line in storable(text).splitlines()).strip()
+    text = "\n".join(map(str.rstrip, normalised("NFC", storable(text)).splitlines())).strip()
     text, doubts = regex.sub(" {16,}", " " * 16, text), []  # a model may run on in spaces
     while True:
         shorter, found = _once(text)

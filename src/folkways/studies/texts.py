@@ -236,7 +236,7 @@ def _one_spelling(items: Sequence[StudyItem], column: str) -> list[StudyItem]:
 def warn_of_leaks(study: Study, items: Iterable[StudyItem]) -> None:
     """A study may be older than the blinding, which its raters' pages then catch up on."""
     shown = [(item.text, blind(item.text)) for item in items if item.unit == "story"]
-    if changed := sum(text != now.text for text, now in shown):
+    if changed := sum(_words(text) != _words(now.text) for text, now in shown):
         log.warning(
             "Stories of %s that were stored with citations: %d. Raters no longer see these, "
             "but ratings given before may not have been blind.",
@@ -250,3 +250,8 @@ def warn_of_leaks(study: Study, items: Iterable[StudyItem]) -> None:
             study.name,
             some(map(repr, doubts), 3),
         )
+
+
+def _words(text: str) -> str:
+    """Without the spacing and the closing rule that blinding tidies in any story."""
+    return fold(text).rstrip("-*_=—─ ")
