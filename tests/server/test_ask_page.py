@@ -274,16 +274,12 @@ def test_without_javascript_the_page_follows_by_itself(visit, model):
     assert not page.locator("[http-equiv=refresh]").count()
 
 
-def running():
-    return [thread for thread in threading.enumerate() if thread.name == "inquiry"]
-
-
 def test_stop_ends_the_retries(visit, model, monkeypatch):
     monkeypatch.setattr(failures, "ATTENDED_BUSY_SECONDS", 600)
     model.answer = lambda body: error(429, "Slow down.", {"Retry-After": "500"})
     ask(page := visit())
     await_calls(page, model, 2)
-    (thread,) = running()
+    (thread,) = inquiries.unfinished()
     page.get_by_role("button", name="Stop").click()
     thread.join(PATIENCE)
     assert not thread.is_alive()
@@ -322,7 +318,7 @@ def test_the_evidence_is_shown_while_the_model_checks_it_and_stop_ends_the_check
     ask(page := visit(), strategy="kb-selective")
     expect(evidence(page)).to_contain_text("before the model could check")
     assert asked.wait(PATIENCE)
-    (thread,) = running()
+    (thread,) = inquiries.unfinished()
     page.get_by_role("button", name="Stop").click()
     thread.join(PATIENCE)
     assert not thread.is_alive()
@@ -358,6 +354,12 @@ def test_a_model_that_is_down_is_reported_beside_the_evidence(visit, model, has_
     expect(page.get_by_role("button", name="Ask again")).to_be_visible()
     expect(evidence(page)).to_contain_text("rose syrup")
     expect(page.get_by_label("Question")).to_have_value(QUESTION)
+
+
+def test_a_local_model_that_cannot_be_loaded_does_not_hide_the_evidence(visit, serve, tmp_path):
+    ask(page := visit(url=serve(f"local:{tmp_path}")))
+    expect(finished(page).get_by_role("alert")).to_contain_text("config.json")
+    expect(evidence(page)).to_contain_text("rose syrup")
 
 
 def test_a_server_gives_up_on_an_outage_that_a_job_waits_out(serve, model, ws, monkeypatch):
@@ -424,7 +426,8 @@ def test_strategies_are_explained_and_one_that_cannot_work_says_so_first(visit, 
         "auto": auto.description,
         "brief": "A variant of auto.",
         "own": "Ours.",
-        "search": "No search engine",
+        "search": "folkways serve --strategy search:engine=wikipedia --model openai:test",
+        "kb-selective": "one more call for each match",
         "paths": "has no paths",
         "search-native": "needs a gemini: or openrouter: model",
     }.items():
@@ -488,7 +491,7 @@ def test_inquiries_are_bounded_and_a_double_click_makes_one(serve, model, monkey
         assert three.status_code == 429
         assert ">c</textarea>" in three.text
         model.go_on.set()
-        for thread in running():
+        for thread in inquiries.unfinished():
             thread.join(PATIENCE)
         assert http.post("/ask", data={"question": "c"}).is_success
         assert "no longer kept" in http.get(one.url).text
@@ -530,6 +533,7 @@ def test_tables_and_code_fit_a_phone_and_arabic_reads_from_the_right(visit, mode
     model.answer = two_ways(RICH, "Sharbat هو مشروب الأعراس في مصر.\n\n- الشاي\n- القهوة")
     ask(page := visit(width=340))
     grounded = finished(page).get_by_label("Grounded answer")
+    expect(grounded).to_be_in_viewport()
     expect(grounded.get_by_role("cell", name="5")).to_have_css("text-align", "end")
     expect(grounded.get_by_role("listitem")).to_have_count(2)
     expect(grounded.get_by_role("link")).to_have_count(1)  # and none in the code

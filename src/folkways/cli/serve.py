@@ -58,6 +58,7 @@ def serve(
     """Serve a grounding proxy, a JSON API, and pages to explore the workspace."""
     from folkways.server.app import create_app, listen, refuse_own_address, url_of, web_server
     from folkways.server.guards import KEY_VARIABLE, MEGABYTE, Access
+    from folkways.server.pages.inquiries import unfinished
     from folkways.server.service import NO_MODEL, Service
 
     access = Access(
@@ -92,6 +93,8 @@ def serve(
         gc.set_threshold(20_000)  # at the usual 700, each long conversation sets off a collection
         with suppress(KeyboardInterrupt), service.embedding_guides():  # Ctrl-C is the usual end
             server.run([listener])
+    if unfinished():
+        os._exit(0)  # Python's own exit would abort in the middle of a local model's step
 
 
 def mcp(workspace: WorkspaceOption = None) -> None:

@@ -1,15 +1,17 @@
 """The Ask page. Only a POST costs money, since a link on another site must not be able to."""
 
+import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from folkways.errors import FolkwaysError
-from folkways.grounding.strategies import STRATEGIES
+from folkways.errors import FolkwaysError, InputError
+from folkways.grounding.strategies import STRATEGIES, Strategy
+from folkways.models.chat import ChatModel
 from folkways.server.failures import Failure
 from folkways.server.pages.inquiries import MOST_KEPT, Asked, Inquiries, Inquiry
 from folkways.server.pages.markdown import to_html
@@ -17,6 +19,7 @@ from folkways.server.pages.site import Site
 from folkways.server.service import Service
 
 SEARCH_SECONDS = 1  # mostly enough for the page to open with its evidence
+SETTING = re.compile(r"\w+=\w+")
 EXPIRED = (
     f"This question is no longer kept. The server holds its last {MOST_KEPT} in memory, until it "
     "is stopped. Ask it again for new answers."
@@ -32,20 +35,32 @@ class Choice:
     obstacles: dict[str, list[str]]
     """Each reason why it cannot work here, and the models with which it holds."""
     is_usable: bool
+    mended: str | None = None
+    """The same with a setting that would make it work."""
 
     @classmethod
     def of(cls, service: Service, name: str) -> "Choice":
         strategy, obstacles = service.strategy(name), dict[str, list[str]]()
-        models = service.models or {"": None}
-        for model_name, model in models.items():
+        models: list[ChatModel | None] = [*service.models.values()] or [None]
+        for model in models:
             if obstacle := service.obstacle(strategy, model):
-                obstacles.setdefault(obstacle, []).append(model_name)
-        # A changed copy of a strategy has the original's description, which may not hold for it.
-        said = strategy.description
-        original = next((key for key, one in STRATEGIES.items() if one.description == said), name)
-        if said and original != name:
-            said = f"A variant of {original}."
-        return cls(name, said, obstacles, sum(map(len, obstacles.values())) < len(models))
+                obstacles.setdefault(obstacle, []).append(model.name if model else "")
+        is_usable = sum(map(len, obstacles.values())) < len(models)
+        choice = cls(name, _description(name, strategy), obstacles, is_usable)
+        # The form has no place for a setting that an obstacle suggests, but `serve` has.
+        if ":" not in name and (setting := SETTING.search(" ".join(obstacles))):
+            with suppress(InputError):  # it only looked like one
+                mended = Strategy.parse(f"{name}:{setting[0]}")
+                if not service.obstacle(mended, models[0]):
+                    return replace(choice, mended=mended.label)
+        return choice
+
+
+def _description(name: str, strategy: Strategy) -> str:
+    """A changed copy of a strategy has the original's description, which may not hold for it."""
+    said = strategy.description
+    original = next((key for key, one in STRATEGIES.items() if one.description == said), name)
+    return f"A variant of {original}." if said and original != name else said
 
 
 def router(site: Site) -> APIRouter:

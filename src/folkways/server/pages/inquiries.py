@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from folkways.errors import FolkwaysError, InputError
+from folkways.errors import FolkwaysError, InputError, ModelError
 from folkways.grounding.answers import answer
 from folkways.grounding.trace import Answer, Citation, Trace
 from folkways.models.attendant import Attendant
@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 MOST_KEPT = 200
 MOST_RUNNING = 16
-PARTING_SECONDS = 2  # for stopped threads to end, when the server does
+PARTING_SECONDS = 1  # for stopped threads to end, when the server does
+THREAD = "inquiry"
 
 
 class Asked(BaseModel):
@@ -87,7 +88,7 @@ class Inquiry:
         self.sides: list[Side] = []
         self.problems: list[str] = []
         self.searched = threading.Event()
-        self.thread = threading.Thread(target=self._run, name="inquiry", daemon=True)
+        self.thread = threading.Thread(target=self._run, name=THREAD, daemon=True)
 
     @property
     def is_stopped(self) -> bool:
@@ -116,7 +117,12 @@ class Inquiry:
         caller = self._service.caller(self._model, cache=False, attendant=self._attendant)
         if self.strategy.calls_model:  # which may be slow or down, and must not hide the evidence
             self._search(None, is_provisional=True)
-        trace = self._search(caller)
+        try:
+            trace = self._search(caller)
+        except ModelError:  # such as a local one that cannot say how much it reads
+            if not self.trace:
+                self._search(None)
+            raise
         traces = [self._plain, trace] if trace.evidence or trace.web else [trace]
         self.sides = [self._side(one) for one in traces]
         threads = [
@@ -203,3 +209,8 @@ class Inquiries:
         deadline = time.monotonic() + PARTING_SECONDS
         for inquiry in kept:
             inquiry.thread.join(max(deadline - time.monotonic(), 0))
+
+
+def unfinished() -> list[threading.Thread]:
+    """Their threads. A stopped one lives on while a local model loads or takes a step."""
+    return [thread for thread in threading.enumerate() if thread.name == THREAD]

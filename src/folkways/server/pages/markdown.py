@@ -18,10 +18,10 @@ HEADINGS_ABOVE = 2  # the page's own levels
 
 
 class _Renderer(RendererHTML):
-    def image(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:  # type: ignore[override]
+    def image(self, tokens: Sequence[Token], idx: int, *_: Any) -> str:
         return str(escape(tokens[idx].content))
 
-    def text(self, tokens: Sequence[Token], idx: int, _: Any, env: Any) -> str:  # type: ignore[override]
+    def text(self, tokens: Sequence[Token], idx: int, _: Any, env: Any) -> str:
         """With each citation mark linked to its evidence, unless it is inside a link."""
 
         def link(number: re.Match[str]) -> str:

@@ -67,3 +67,7 @@ inquiry?.addEventListener("submit", (event) => {
   request("/stop", { method: "POST", redirect: "manual" });
 });
 if (inquiry) follow();
+
+// On a phone, the form fills the screen above the answers.
+const isNew = performance.getEntriesByType("navigation")[0]?.type === "navigate" && !location.hash;
+if (isNew && inquiry?.getBoundingClientRect().top > 0.75 * innerHeight) inquiry.scrollIntoView();
