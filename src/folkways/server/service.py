@@ -89,8 +89,7 @@ class Service:
     def caller(
         self, model: ChatModel, *, cache: bool, attendant: Attendant | None = None
     ) -> Caller:
-        """Someone waits for each of a server's calls, so none is retried as long as a job's."""
-        tariff, attendant = self.ws.providers.tariff(model), attendant or Attendant()
+        tariff = self.ws.providers.tariff(model)
         return Caller(self.ws.db, model, tariff=tariff, cache=cache, attendant=attendant)
 
     def obstacle(self, strategy: Strategy, model: ChatModel | None) -> str | None:
@@ -113,7 +112,8 @@ class Service:
         cache: bool = False,
     ) -> Answer:
         """An answer, given up at its next word if the client leaves."""
-        caller, chosen = self.caller(self.model(model), cache=cache), self.strategy(strategy)
+        caller = self.caller(self.model(model), cache=cache, attendant=Attendant())
+        chosen = self.strategy(strategy)
         return await with_a_model(
             lambda: self.ws.pipeline.ask(
                 question,
