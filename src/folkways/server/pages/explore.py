@@ -11,11 +11,12 @@ from pydantic import BaseModel
 from folkways.cultures import Culture
 from folkways.cultures.languages import language_name
 from folkways.graph.model import Assertion, Graph
+from folkways.graph.starters import starters
 from folkways.graph.storage import Summary
 from folkways.server.failures import or_not_found
-from folkways.server.pages.extending import extension, has_starter
+from folkways.server.pages.extending import extension
 from folkways.server.pages.pane import RELATIONS, STEPS, Pane, Sought
-from folkways.server.pages.site import Site
+from folkways.server.pages.site import CHANGED, Site
 from folkways.workspace import Workspace
 
 
@@ -43,7 +44,7 @@ def router(site: Site) -> APIRouter:
             names = pick_graphs(summaries, culture, choice)
             graphs = [ws.graphs.load(name) for name in names]
         if not graphs:
-            starter = culture is None or has_starter(site, culture)
+            starter = culture is None or culture.code in starters()
             return site.page(
                 request,
                 "explore/no_graph.html",
@@ -67,6 +68,7 @@ def router(site: Site) -> APIRouter:
                 for graph, own in zip(graphs, (sought, None), strict=False)
             ],
             sought=sought,
+            amended=request.query_params.get(CHANGED, ""),
             is_gone=bool(choice.at and not sought),
             extension=partial(extension, site, subtopic=subtopic),
             relations=RELATIONS,

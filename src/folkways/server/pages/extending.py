@@ -5,12 +5,10 @@ from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
-from folkways.cultures import Culture
 from folkways.cultures.wording import default_name
 from folkways.errors import InputError
 from folkways.graph.checkpoint import GraphCheckpoint
 from folkways.graph.model import Graph
-from folkways.graph.starters import starter_files
 from folkways.knowledge.taxonomy import BUNDLED, Taxonomy
 from folkways.server.pages.site import Site
 
@@ -50,14 +48,6 @@ def extension(site: Site, graph: Graph, subtopic: str) -> Extension | None:
                 return None if name == graph.name else Extension(name, [])
             return Extension(name, [*words, "--graph", name, *model])
     return None
-
-
-def has_starter(site: Site, culture: Culture) -> bool:
-    """One of its own: for a region, `graph starter` would install its country's."""
-    with suppress(InputError):
-        files = starter_files([culture], site.ws.cultures)
-        return files[0].name.rpartition("-")[0] == culture.code
-    return False
 
 
 def _taxonomy_with(subtopic: str) -> str | None:

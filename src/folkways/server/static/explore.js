@@ -1,7 +1,6 @@
 // The canvas is an ordinary scrolling box. This adds zooming, dragging and highlighting to it.
 const STEP = 1.25;
 const LEGIBLE = 0.8;
-const EDGE = 30;
 
 function enliven(pane, canvas) {
   const svg = canvas.querySelector("svg");
@@ -54,14 +53,14 @@ function highlight(pane) {
   if (arrows.length) reveal(pane.querySelector(".canvas"), arrows[0].querySelector("rect"));
 }
 
-// A label that is in view stays where it is, under the pointer.
+// A label with room for its two actions stays where it is, and any other is centred.
 function reveal(canvas, label) {
   const [frame, shape] = [canvas, label].map((element) => element.getBoundingClientRect());
-  const shift = (start, end) =>
-    shape[start] > frame[start] + EDGE && shape[end] < frame[end] - EDGE
+  const shift = (start, end, room) =>
+    shape[start] > frame[start] + room && shape[end] < frame[end] - room
       ? 0
       : (shape[start] + shape[end] - frame[start] - frame[end]) / 2;
-  canvas.scrollBy(shift("left", "right"), shift("top", "bottom"));
+  canvas.scrollBy(shift("left", "right", 150), shift("top", "bottom", 40));
 }
 
 for (const pane of document.querySelectorAll(".pane:has(.canvas)")) {
@@ -74,15 +73,13 @@ addEventListener("load", () => {
 });
 
 // Closing a card leads to its arrow, unless it was a story's step that opened it.
-let step = null;
 addEventListener("click", (event) => {
-  if (event.target.closest(".close") && step?.hash === location.hash) {
-    event.preventDefault();
-    addEventListener("hashchange", () => setTimeout(() => step.focus()), { once: true });
-    history.back();
-  } else if (event.target.closest(".steps a, .canvas a")) {
-    step = event.target.closest(".steps a");
-  }
+  const link = event.target.closest(".steps a, .canvas a");
+  if (!link) return;
+  const card = document.querySelector(link.getAttribute("href"));
+  const steps = [...document.querySelectorAll(".steps a")];
+  const back = steps.includes(link) ? (link.id = `step${steps.indexOf(link)}`) : card.id.replace("card", "arrow");
+  card.querySelector(".close").setAttribute("href", `#${back}`);
 });
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && !event.target.closest("textarea, input")) openCard(document)?.querySelector(".close").click();
