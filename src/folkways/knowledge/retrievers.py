@@ -181,6 +181,7 @@ class Retrievers:
         return Speller(
             cultures=self._cultures,
             meanings=self._meanings if is_embedded else None,
+            in_a_culture=bool(cultures),
             having=lambda words: having(scope(), words, wanted),
             read=read,
             search=search,

@@ -31,7 +31,7 @@ MOST_READ = 500  # of the documents that have a spelling's words, to see which h
 MOST_GLOSSES, MOST_KEPT = 60, 10_000  # words to compare a query with, and vectors of such words
 # The least mean of a query's cosine with a gloss and its best score. Real words and invented ones
 # overlap, so this loses a few of the one and lets through a few of the other.
-UNDERSTOOD = 0.57
+UNDERSTOOD, UNDERSTOOD_ANYWHERE = 0.57, 0.65  # among all cultures, something always comes nearer
 # What all unknown words have in common shows in the mean of these.
 NONSENSE = "blorp tavuni skendro mofazi grelbun pikoda zunmar flivet ronsa dushkel vemo".split()
 # The ways to romanise each sound.
@@ -85,6 +85,7 @@ class Speller:
     cultures: Cultures
     meanings: Meanings | None
     """None where nothing is embedded."""
+    in_a_culture: bool
     having: Callable[[Sequence[frozenset[int]]], list[Ids]]
     read: Callable[[Sequence[int]], dict[int, Document]]
     search: Callable[[str], list[Hit]]
@@ -173,7 +174,8 @@ class Speller:
         cosine = self.meanings.closest(text, wanted) if self.meanings else None
         if cosine is None:  # with no embedder, its words found them
             return True
-        return (cosine + max(hit.score for hit in hits)) / 2 >= UNDERSTOOD
+        least = UNDERSTOOD if self.in_a_culture else UNDERSTOOD_ANYWHERE
+        return (cosine + max(hit.score for hit in hits)) / 2 >= least
 
 
 def _is_a_term(text: str) -> bool:
