@@ -64,7 +64,8 @@ def fill(ws):
     ws.graphs.save(tea_graph())
     ws.graphs.save(tea_graph(name="ocha", language="ja"))
     ws.graphs.save(Graph("shay", egypt, "ar", chain(KNOCKS, OPENS, POURS)))
-    ws.graphs.save(Graph("visits", egypt, "en", chain("a guest knocks", "the host opens")))
+    cups = [f"the host pours cup {number}" for number in range(9)]
+    ws.graphs.save(Graph("visits", egypt, "en", chain(*cups) + chain(cups[0], cups[-1])))
     ws.graphs.save(Graph(MARKUP, peru, "en", odd, merges, verdicts=verdicts))
     ws.graphs.save(feast(ws))
     return ws
@@ -327,6 +328,12 @@ def test_a_link_marks_its_arrow_or_story_however_far_down_it_lies(visit, site, s
         expect(page.locator(".story[open] .told")).to_have_text(path.text)
         expect(page.locator(".story[open] li").first).to_be_in_viewport()
         expect(page.locator(".arrow.lit title")).to_have_text(list(path.steps))
+
+
+def test_without_javascript_a_long_arrow_is_found_by_its_label(visit, site):
+    long = document(site[1], "visits", "assertion", "cup 0, then the host pours cup 8")
+    page = visit(link_to(long), PHONE, java_script_enabled=False)
+    expect(page.locator(".arrow.lit rect")).to_be_in_viewport(ratio=0.9)
 
 
 def test_a_link_keeps_any_subtopic_that_has_its_assertion(visit, site):

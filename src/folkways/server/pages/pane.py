@@ -126,7 +126,7 @@ class Pane:
             Story(path, text, document(text), [cards[step] for step in path.assertions])
             for path, text in zip(paths, map(narrator.path, paths), strict=True)
         ]
-        onward = following and document_id(narrator.assertion(following), cultures)
+        onward = document_id(narrator.assertion(following), cultures) if following else None
         left_out = len(every) - len(assertions)
         return cls(graph, drawing, list(cards.values()), stories, left_out, onward)
 
