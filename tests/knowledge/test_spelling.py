@@ -12,6 +12,7 @@ FACTS = {
     "city": ("CR", "People call San José simply Chepe."),
     "kimchi": ("KR", "Families make kimchi together in November."),
     "envelope": ("CN", "Elders give children a hongbao at the new year."),
+    "fast": ("EG", "Lanterns hang in the streets in Ramadan."),
     "cake": ("CN", "A mooncake is cut into wedges in autumn."),
 }
 NAMES = {text: name for name, (_, text) in FACTS.items()}
@@ -53,6 +54,7 @@ def held(tmp_path_factory):
         ("gohsugi", "money", "goshūgi"),
         ("onsens", "bath", "onsen"),
         ("kimchee", "kimchi", "kimchi"),
+        ("ramadhan", "fast", "Ramadan"),
         ("hong bao", "envelope", "hongbao"),
         ("moon cake", "cake", "mooncake"),
     ],

@@ -56,7 +56,7 @@ class Corrections:
         elif earlier := self._overlay.entries().get(id_):
             entry = earlier
         else:
-            raise InputError(f"No document has the ID {id_}. `folkways search` shows IDs.")
+            raise InputError(f"No document has the ID {id_}. A search shows each hit's ID.")
         entry = entry._replace(text=None if text is None else _text(text), studies=())
         with self._db.transaction():
             self._write({id_: entry})

@@ -26,6 +26,7 @@ from folkways.knowledge.words import filed_under, keywords, plain, query_terms, 
 
 LONGEST_TERM, MOST_LETTERS = 4, 32  # in words and in letters; anything longer is a question
 SHORTEST_TYPO = 5  # letters; a shorter word is one slip from too many others
+SURE_SLIP = 7  # letters
 SURE_START = 8  # in a word of fewer letters, the first is taken to be right
 MOST_READ = 500  # of the documents that have a spelling's words, to see which have the spelling
 MOST_GLOSSES, MOST_KEPT = 60, 10_000  # words to compare a query with, and vectors of such words
@@ -129,12 +130,16 @@ class Speller:
             return self._commonest([(letters,)])
         if found := self._commonest(chain(*map(_spacings, {letters, letters.removesuffix("s")}))):
             return found
-        if all(map(_is_english, words)) or (is_one_word and self._is_understood(typed)):
+        # A short word of another language is often one slip from something; a long one seldom is.
+        is_short = is_one_word and len(letters) < SURE_SLIP
+        if all(map(_is_english, words)) or (is_short and self._is_understood(typed)):
             return None
         near = [spacing for one in _romanisations(letters) for spacing in _spacings(one, most=3)]
         if found := self._commonest(near) or self._commonest(_typos(" ".join(words))):
             return found
-        inflected = self.having(query_terms(typed))[0][:MOST_READ].tolist() if is_one_word else []
+        if not is_one_word or self._is_understood(typed):
+            return None
+        inflected = self.having(query_terms(typed))[0][:MOST_READ].tolist()
         return Spelling(typed, rows) if (rows := frozenset(self.read(inflected))) else None
 
     def _commonest(self, spellings: Iterable[Words]) -> Spelling | None:

@@ -15,6 +15,7 @@ from folkways.cultures import Culture
 from folkways.errors import FolkwaysError, InputError
 from folkways.grounding.strategies import Strategy
 from folkways.grounding.trace import Answer
+from folkways.knowledge.bundle import BundledGuide
 from folkways.models.attendant import Attendant
 from folkways.models.calls import Caller
 from folkways.models.chat import ChatModel
@@ -145,10 +146,15 @@ class Service:
         """Meanwhile, embed the bundled guides in the background, unless that would cost money."""
         kb, stop = self.ws.kb, threading.Event()
 
+        def guides() -> Iterator[BundledGuide]:
+            return takewhile(lambda _: not stop.is_set(), kb.bundle.guides)
+
         def embed() -> None:
+            for guide in guides():
+                _ = guide.words  # a search that names no culture needs them all
             with suppress(FolkwaysError):  # the first request will meet the same, and say so
                 if not isinstance(kb.embedder, ServerEmbedder):
-                    for guide in takewhile(lambda _: not stop.is_set(), kb.bundle.guides):
+                    for guide in guides():
                         kb.bundle.embed([guide], None)
 
         threading.Thread(target=embed, name="guides").start()

@@ -14,6 +14,12 @@ for (const button of document.querySelectorAll("[data-dismiss]")) {
   button.onclick = () => button.form.remove();
 }
 
+// A line must not break after a flag's dashes.
+for (const code of document.querySelectorAll(".command > code")) {
+  const whole = (flag) => Object.assign(document.createElement("span"), { textContent: flag });
+  code.replaceChildren(...code.textContent.split(/(--[a-z-]+)/).map((part, n) => (n % 2 ? whole(part) : part)));
+}
+
 // One click copies a command, where the browser lets a page do that.
 for (const code of navigator.clipboard ? document.querySelectorAll(".command > code") : []) {
   const button = Object.assign(document.createElement("button"), { className: "quiet", textContent: "Copy" });
