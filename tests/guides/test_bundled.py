@@ -272,7 +272,7 @@ def test_a_cultures_name_means_your_own_guide_if_you_have_one(ws, cli, tmp_path)
 
 def test_the_server_searches_them_and_embeds_the_rest_in_the_background(ws, embedded):
     with served(ws) as url, Service(ws, ()).embedding_guides():
-        assert ONSEN in httpx2.get(f"{url}/knowledge", params={"query": "Japan"}).text
+        assert ONSEN in httpx2.get(f"{url}/cultures/Japan").text
         assert "5 model-written statements" in httpx2.get(f"{url}/knowledge").text
         while any(thread.name == "guides" for thread in threading.enumerate()):
             time.sleep(0.01)

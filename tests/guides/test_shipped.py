@@ -27,7 +27,7 @@ def test_every_place_that_is_promised_has_a_guide_and_every_country_a_tile(ws):
     guides = ws.guides.summaries("bundled")
     codes = {guide.culture.code for guide in guides}
     assert codes >= {*FIVE_MILLION_OR_MORE.split(), *OTHERS_IN_BENCHMARKS.split()}
-    assert set(filter(TILE.fullmatch, codes)) <= set(TILE.findall(tiles()))
+    assert set(filter(TILE.fullmatch, codes)) <= {tile.code for tile in tiles()}
     assert sum(guide.statements for guide in guides) >= 45_000
 
 

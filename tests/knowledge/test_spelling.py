@@ -54,7 +54,6 @@ def held(tmp_path_factory):
         ("gohsugi", "money", "goshūgi"),
         ("onsens", "bath", "onsen"),
         ("kimchee", "kimchi", "kimchi"),
-        ("ramadhan", "fast", "Ramadan"),
         ("hong bao", "envelope", "hongbao"),
         ("moon cake", "cake", "mooncake"),
     ],
@@ -70,6 +69,11 @@ def test_a_term_finds_just_the_documents_that_have_it(held, query, name, respelt
 @pytest.mark.parametrize("culture", ["JP", "BA", None])
 def test_an_unknown_word_finds_nothing(held, query, culture):
     assert held.search(query, culture) == []
+
+
+def test_a_long_word_is_respelt_though_the_embedder_has_a_notion_of_it(held):
+    assert held.pipeline.respelt("ramadhan") == "Ramadan"
+    assert names(held.search("ramadhan"))[0] == "fast"
 
 
 def test_a_term_is_sought_only_where_the_search_looks(held):

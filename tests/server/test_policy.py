@@ -54,7 +54,7 @@ def test_every_way_out_gives_the_sound_ending_alone(market, cli):
 def test_the_api_and_the_page_say_why(market):
     with served(market) as url:
         assertions = httpx2.get(f"{url}/api/graphs/market").json()["assertions"]
-        page = httpx2.get(url, params={"graph": "market"}).text
+        page = httpx2.get(f"{url}/explore", params={"graph": "market"}).text
     reasons = {one["tail"]: [why["reason"] for why in one["objections"]] for one in assertions}
     assert reasons == {BARGAINS: []} | {tail: [why] if why else [] for why, tail in ENDINGS.items()}
     assert page.count("<dt>Kept out of grounding") == 3

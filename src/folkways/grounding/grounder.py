@@ -44,7 +44,10 @@ LEFT_ALONE: dict[Abstention, str] = {
     "asks origin": "The question asks for someone's origin from a trait, so it gets no evidence.",
 }
 NO_EVIDENCE = "No good evidence was found, so nothing was added."
-EMPTY = "The knowledge base is empty. `folkways graph starter` fills it with the bundled graphs."
+EMPTY = (
+    "The knowledge base is empty. Fill it with `folkways graph starter`, or from a file of your "
+    "own, as in `folkways kb add table facts.csv`."
+)
 GUIDES_UNSEEN = "This strategy sees the bundled guides only with kind=custom."
 
 
@@ -268,7 +271,8 @@ class Grounder:
         elif strategy.needs == "graph" and not self.kb.holds(strategy.kind):
             raise InputError(
                 f"The knowledge base has no {' or '.join(f'{kind}s' for kind in strategy.kind)}. "
-                "`folkways graph starter` adds the bundled graphs."
+                "Add graphs with `folkways graph starter`, or draw one, as in "
+                "`folkways extract Kenya --model MODEL`."
             )
 
     def _require_own_search(self) -> None:
