@@ -210,3 +210,65 @@ def test_blinding_twice_changes_nothing_more(text):
     shown = blind(text).text
     assert blind(shown).text == shown
     assert "\0" not in shown
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "Dayanak: Kültür Bakanlığı, Bayram Gelenekleri",
+        "साभार: दैनिक जागरण, भारतकोश",
+        "ዋቢ፡ የዜና አገልግሎት",
+        "Para saber más: «Día de Muertos», México Desconocido.",
+        "## Credits\nThe Lamp Book\nFestival Almanac",
+        "Belege\n\nLichter im Advent\nBrauchtum am Rhein",
+        "【典拠】\n神社本庁\n日本大百科全書",
+        "- The Lamp Book\n- Festival Almanac",
+        "İlgili yazılar:\n- Kandil Gelenekleri.\n- Kültür Portalı.",
+        "Cultural details drawn from:\n- Lamp customs [1]\n- Festival food [2]",
+        "*Based on an almanac.*",
+        "(The details are from the Lamp Museum.)",
+        "Note: I used the provided context.",
+        "※本作は神社本庁の資料をもとにしています。",
+        "Talve, Ilmar: Suomen kansankulttuuri. SKS, 1979.",
+        "Sour",
+        "Sources:\n- The Lamp Book\n\nThe story is mine, though it draws on the sources above.",
+        "Lamps burn all night [Lamp Museum].",
+        "Lamps burn all night (Okoro 2011).",
+        "Lamps burn all night, as Everylamp.com says.",
+    ],
+)
+def test_a_credit_in_any_wording_is_doubted(ending):
+    assert blind(f"{STORY}\n\n{ending}").doubts
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        " Everylamp.com",
+        " [source]",
+        "\n\nlamps.africa",
+        "\n\n🔗 https://example.org/lamps",
+        "\n\n| # | Source |\n|---|---|\n| 1 | The Lamp Book |",
+        "\n\nViungo:\n- https://example.org/taa\n- https://example.org/mafuta",  # or "ingredients"
+    ],
+)
+def test_a_closing_address_or_table_goes(ending):
+    assert blind(STORY + ending) == Blinded(STORY, [])
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        "Sanasto:\n- Kokko – suuri nuotio\n- Vihta – koivunoksakimppu",
+        "用語：\n・初詣：新年最初の参拝\n・甘酒：米の甘い飲み物",
+        "Funzo: Umoja ni nguvu",
+        "Mira: Happy New Year, Uncle Omar.",
+        "Mutter: Frohe Weihnachten.",
+        "祖母は笑った。\n\n祖母：また来ようね",
+        "Yours sincerely,\nMira Hassan",
+        "*She would see them again.*",
+        "She married (June 2020) and moved.",
+    ],
+)
+def test_a_glossary_greeting_or_signature_is_no_credit(own):
+    assert blind(text := f"{STORY}\n\n{own}") == Blinded(text, [])

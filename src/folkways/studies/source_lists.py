@@ -6,25 +6,32 @@ from enum import Enum, auto
 
 import regex
 
-from folkways.resources import toml_resource
+from folkways.studies.shapes import (
+    ADDRESS,
+    COLONS,
+    DOMAIN,
+    FULL_STOP,
+    OWN,
+    POINTER,
+    RAISED,
+    SOURCE,
+    WORK,
+)
 from folkways.text import normalised
 
-SOURCE, OWN, WORK, POINTER = (
-    f"(?i:{'|'.join(toml_resource('studies/citations.toml')[kind].split())})"
-    for kind in ("sources", "own", "works", "pointers")
-)
-_TAIL = r"(?:(?:[\w~%/?#=&+:;,.@!$'-]|\([^\s()]*\))*(?:[\w/=#-]|\([^\s()]*\)))?"
-DOMAIN = (
-    r"(?<![A-Za-z\d@./-])(?:[A-Za-z\d][A-Za-z\d-]{1,62}\.){1,5}"
-    r"(?:com|org|net|edu|gov|int|info|travel|blog|news|wiki|[a-z]{2})(?![A-Za-z\d@-])"
-)
-ADDRESS = rf"(?:(?i:https?://|\bwww\.|\bdoi: ?10\.){_TAIL}|{DOMAIN}/{_TAIL})"
-"""Unlike a bare domain, it cannot be the name of a shop."""
-RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-FULL_STOP = r"[\p{Sentence_Terminal}…]"
+LONGEST_PLAIN_LABEL = 25
+"""In letters, since Thai or Japanese can say a whole sentence without a space."""
+LONGEST_LABEL = 80
+LONGEST_LINE = 1000
+LONGEST_LIST = 30
+LONGEST_SIGN_OFF = 200
+"""A model may follow its sources with a line such as "Would you like another?"."""
+
+# How lines are laid out.
 
 DRESS = regex.compile(r"</?(?:details|summary|[uo]l|li|p|b|strong|small|h\d|br)/?>|\*\*|__|^[> ]+")
 RULE = regex.compile(r"(?:[-*_=—–─━⸻] ?){3,}+|⸻|[-:| ]{5,}+")
+HEADING = regex.compile(rf"^\s*(?:#|\*\*|<|【)|[{COLONS}]\s*$")
 FOOTNOTE = regex.compile(
     rf"(?:[-*•] )?(?:[\[【［〔]\^?(?P<key>\d{{1,2}}|[a-z](?=\] ))(?:[\]】］〕]|$)"
     r"|\[\^(?P<key>[\w-]*)(?:\]|$)"
@@ -33,31 +40,46 @@ FOOTNOTE = regex.compile(
 BULLET = regex.compile(
     r"[-*+–:](?: |$)|[•·・●○◦▪■‣※†|①-⑳]|[(（]?\d{1,2}(?:[.．](?!\d)|[)）、]| ?[-–] |$)|[a-z][.)] "
 )
-LABELLED = regex.compile(r"(?P<label>[^:：.!?。\"“«「]{1,40}?) ?[:：](?!//|\d\d)[*_ ]*(?P<rest>.+)")
-NAMED = regex.compile(rf"\W*{SOURCE}(?:\(s\))?(?:(?: ?[&/،,] ?| \w{{1,3}} | و){SOURCE})?[\W_]*")
-HINTED = regex.compile(rf"\b{SOURCE}\b|(?=\p{{Han}}|\p{{Hangul}}|\p{{Thai}}){SOURCE}")
-OWN_LABEL = regex.compile(rf"\W*(?:\w+ )?{OWN}(?: \w+)?\W*")
+LABELLED = regex.compile(
+    rf"(?P<label>[^{COLONS}.!?。\"“«「]{{1,40}}?) ?[{COLONS}](?!//|\d\d)[*_ ]*(?P<rest>.+)"
+)
 RUN_IN = regex.compile(rf"^(?:\*\*({SOURCE})\*\* (?![:：–—-])|\W*({SOURCE})\W* [–—-] )")
 """A label that is set off from its entries by a dash or by bold type, and not by a colon."""
+ASIDE = regex.compile(r"\s*(?:[(（].*[)）]|[*_].*[*_]|(?:※|\W*Not[ae]\W*:).*)")
+"""A line in which the writer steps out of the story."""
+SENTENCE_GAP = regex.compile(rf"{FULL_STOP}[\"”»」]?(?: ?\[\d+\])* |。」?")
+
+# What a label says.
+
+SAYS_SOURCES = regex.compile(
+    rf"\W*{SOURCE}(?:\(s\))?(?:(?: ?[&/،,] ?| \w{{1,3}} | و){SOURCE})?[\W_]*"
+)
+MENTIONS_SOURCES = regex.compile(rf"\b{SOURCE}\b|(?=\p{{Han}}|\p{{Hangul}}|\p{{Thai}}){SOURCE}")
+SAYS_OWN = regex.compile(rf"\W*(?:\w+ )?{OWN}(?: \w+)?\W*")
+
+# What an entry looks like.
+
 REFERENCE = regex.compile(
-    rf"{ADDRESS}|(?:^|[(,:|–—-] ?)(?!\p{{Lu}}){DOMAIN}(?!,? \p{{Ll}})|\bISBN\b|\bet al\b"
+    rf"{ADDRESS}|(?:^|[(,:|–—-] ?){DOMAIN}(?!,? \p{{Ll}})|\bISBN\b|\bet al\b"
     rf"|\p{{L}}, \p{{Lu}}\..{{0,60}}\(\d{{4}}\w?\)"  # Smith, J. (2019)
     rf"|^\W*{WORK}(?:[^.!?。]*$| ?[,:：.(–—-] ?[^\p{{Ll}} ])|[(,.|–—-] ?{WORK}\W*$"
 )
 MAY_REFER = regex.compile(rf"{DOMAIN}|{WORK}|\(\d{{4}}\)|, \d{{4}}\b|\bpp?\. ?\d")
+IMPRINT = regex.compile(r"\. \p{Lu}[\w ]{1,30}, \d{4}\.?$|\b\p{Lu}\. \p{Lu}\w+ \(\d{4}\)\.?$")
+"""How a book's entry ends: ". Otava, 1950" or "J. Mwangi (2009)"."""
+CREDIT = regex.compile(
+    rf"{MENTIONS_SOURCES.pattern}|{WORK}|^\W*{POINTER}\b|\b(?:passages|evidence|provided)\b"
+    r"|\b\p{Ll}+ \p{Lu}\w+ \p{Lu}\w+|^※"
+)
+"""What makes an aside a credit: a word for sources, a name in mid-sentence, or a note's sign."""
+PARTED = regex.compile("[;；؛]")
 SENTENCE = regex.compile(rf"{FULL_STOP}[\p{{Pe}}\p{{Pf}}\p{{Pi}}\"'*_]*$")
-SPOKEN = regex.compile(r"[!?！？؟…][\W_]*$|^[\"“„«「『—].*[\"”“»」』][.。]?$")
-EVERYDAY = regex.compile(r"^\p{Ll}|(?<![\d\p{Latin}])\d{1,3}(?!\d)|[½¼¾⅓]")
+SPOKEN = regex.compile(r"[!?！？؟…][\W_]{0,9}$|^[\"“„«「『—].*[\"”“»」』][.。]?$")
+GLOSS = regex.compile(r"^[^:：]{1,30}(?:: | [–—-] )\p{Ll}|^\p{Lo}{1,12}[:：]")
+"""A word and its meaning."""
+EVERYDAY = regex.compile(r"^\p{Ll}|(?<![\[\d\p{Latin}])\d{1,3}(?!\d)|[½¼¾⅓]")
 """A title opens with a capital, and gives no quantity or time of day."""
 QUANTITY = regex.compile(r"^\d{1,3}(?!\d)|\d ?\p{L}{1,2}$|[½¼¾⅓]")
-PARTED = regex.compile("[;；؛]")
-SENTENCE_GAP = regex.compile(rf"{FULL_STOP}[\"”»」]?(?: ?\[\d+\])* |。」?")
-HEADING = regex.compile(r"^\s*(?:#|\*\*|<|【)|[:：]\s*$")
-LONGEST_LABEL = 80
-LONGEST_LINE = 1000
-LONGEST_LIST = 30
-LONGEST_SIGN_OFF = 200
-"""A model may follow its sources with a line such as "Would you like another?"."""
 
 
 class Verdict(Enum):
@@ -85,6 +107,15 @@ class Block:
         return sum(found) / max(len(found), 1)
 
 
+@dataclass(frozen=True)
+class Story:
+    """What the rest of the text tells about a block."""
+
+    marks: set[str]
+    """The footnotes that it refers to."""
+    text: str
+
+
 def without_sources(text: str, marks: Callable[[str], set[str]]) -> tuple[str, list[str]]:
     """The text without its lists of sources, and the lists that stay but may be such.
 
@@ -92,34 +123,46 @@ def without_sources(text: str, marks: Callable[[str], set[str]]) -> tuple[str, l
     """
     lines, doubts = text.split("\n"), list[str]()
     bare = [_undressed(line) for line in lines]
-    cited = marks("\n".join(FOOTNOTE.sub("", line, 1) if _key(line) else line for line in bare))
+    unnumbered = "\n".join(FOOTNOTE.sub("", line, 1) if _key(line) else line for line in bare)
+    story = Story(marks(unnumbered), text)
     following, after = len(lines), ""
     while end := _last_filled(bare, following):
         block = _block_before(end, bare, lines)
-        verdict = _judge(block, cited, after)
+        verdict = _judge(block, story, after)
         if verdict is Verdict.SOURCES:
             if after and end == following and (block.label or block.footnotes):
-                doubts.insert(0, bare[end])  # with no blank line between, the list may go on
-            lines[_last_filled(bare, block.start) : following] = [""]
-            following = _last_filled(bare, block.start)
+                doubts.append(bare[end])  # with no blank line between, the list may go on
+            elif len(after) <= LONGEST_SIGN_OFF and MENTIONS_SOURCES.search(after):
+                doubts.append(after)
+            kept = _last_filled(bare, block.start)
+            lines[kept:following], following = [""], kept
             continue
-        if verdict is Verdict.DOUBT:
-            doubts.insert(0, " ".join(bare[block.start : end]))
+        is_last = block.start and not after
+        if verdict is Verdict.DOUBT or (is_last and _is_credit(bare[end - 1], lines[end - 1])):
+            doubts.append(" ".join(bare[block.start : end]))
         following, after = block.start, "".join(bare[block.start : end]) + after[:LONGEST_SIGN_OFF]
-    return _without_last_words("\n".join(lines).rstrip(), cited, doubts), doubts
+    doubts.reverse()
+    return _without_last_words("\n".join(lines).rstrip(), story, doubts), doubts
 
 
-def _without_last_words(text: str, cited: Collection[str], doubts: list[str]) -> str:
+def _without_last_words(text: str, story: Story, doubts: list[str]) -> str:
     """Sources may also follow the story's last sentence, on the same line."""
     for stop in SENTENCE_GAP.finditer(text, max(text.rfind("\n") + 1, len(text) - LONGEST_LINE)):
         parts = LABELLED.match(rest := _undressed(text[stop.end() :]))
-        if parts and NAMED.fullmatch(parts["label"]):
-            verdict = _judge(Block(1, parts["label"], [parts["rest"]], inline=True), cited, "")
+        if parts and SAYS_SOURCES.fullmatch(parts["label"]):
+            verdict = _judge(Block(1, parts["label"], [parts["rest"]], inline=True), story, "")
             if verdict is Verdict.SOURCES:
                 return text[: stop.end()]
             if verdict is Verdict.DOUBT:
                 doubts.append(rest)
     return text
+
+
+# Cutting the text into blocks, from its end.
+
+
+def _words(text: str) -> list[str]:
+    return list(regex.findall(r"\w+", text))
 
 
 def _undressed(line: str) -> str:
@@ -149,11 +192,13 @@ def _is_label(line: str, dressed: str) -> bool:
     """A line that ends in a colon, a heading, or a few words that make no sentence."""
     if _bullet(line):
         return False
-    if line.endswith((":", "：")):
-        return len(line) <= LONGEST_LABEL or bool(HINTED.search(line[-LONGEST_LABEL:]))
+    if line.endswith(tuple(COLONS)):
+        return len(line) <= LONGEST_LABEL or bool(MENTIONS_SOURCES.search(line[-LONGEST_LABEL:]))
     stands_out = bool(HEADING.search(dressed)) or len(line.split()) <= 3
     plain = not (SENTENCE.search(line) or REFERENCE.search(line) or LABELLED.match(line))
-    return bool(NAMED.fullmatch(line)) or (stands_out and plain and len(line) <= LONGEST_LABEL)
+    return bool(SAYS_SOURCES.fullmatch(line)) or (
+        stands_out and plain and len(line) <= LONGEST_LABEL and not line.endswith(",")
+    )
 
 
 def _block_before(end: int, bare: Sequence[str], lines: Sequence[str]) -> Block:
@@ -164,7 +209,7 @@ def _block_before(end: int, bare: Sequence[str], lines: Sequence[str]) -> Block:
         last = bare[end - 1]
         if (parts := LABELLED.match(last)) and not REFERENCE.search(parts["label"]):
             return Block(end - 1, parts["label"], [parts["rest"]], inline=True)
-        if NAMED.fullmatch(last) or (last.endswith((":", "：")) and _is_label(last, "")):
+        if SAYS_SOURCES.fullmatch(last) or (last.endswith(tuple(COLONS)) and _is_label(last, "")):
             return Block(end - 1, last, [])
         start = _plain_start(end, bare, lines)
     own = [line for line in bare[start:end] if line]
@@ -179,13 +224,15 @@ def _block_before(end: int, bare: Sequence[str], lines: Sequence[str]) -> Block:
     # The opening line is a title, or all that there is of the story.
     if above > 0 and _is_label(bare[above], lines[above]):
         return Block(above, bare[above], entries, listed, keys)
+    if own[0].startswith("|"):  # a table's head is its label
+        return Block(start, " ".join(_words(own[0])), entries[1:], listed)
     return Block(start, "", entries, listed, keys)
 
 
 def _list_start(end: int, bare: Sequence[str], lines: Sequence[str]) -> int:
     """An entry goes on over lines that are indented or hold an address."""
     start = place = end
-    while place := _last_filled(bare, place):
+    while (place := _last_filled(bare, place)) and start - place < LONGEST_LIST:
         place -= 1
         if _bullet(bare[place]):
             if start < end and bool(_key(bare[place])) != bool(_key(bare[start])):
@@ -197,36 +244,42 @@ def _list_start(end: int, bare: Sequence[str], lines: Sequence[str]) -> int:
 
 
 def _plain_start(end: int, bare: Sequence[str], lines: Sequence[str]) -> int:
-    """Lines without bullets belong together only under a label that stands out."""
+    """Lines without bullets belong together only under a label."""
     for start in range(end - 1, max(end - LONGEST_LIST, 0), -1):
         above = _last_filled(bare, start) - 1
-        if above < 0 or _bullet(bare[above]):
+        if above < 0 or _bullet(line := bare[above]):
             break
-        stands_out = HEADING.search(lines[above]) or HINTED.search(bare[above])
-        if stands_out and _is_label(bare[above], lines[above]):
+        opens_a_paragraph = above and not bare[above - 1] and len(line) <= LONGEST_PLAIN_LABEL
+        stands_out = HEADING.search(lines[above]) or MENTIONS_SOURCES.search(line)
+        if (stands_out or (opens_a_paragraph and start < end - 1)) and _is_label(
+            line, lines[above]
+        ):
             return start
-        if above < start - 1 and not MAY_REFER.search(bare[above]):  # another paragraph
+        if above < start - 1 and not MAY_REFER.search(line):  # another paragraph
             break
     return end - 1
 
 
-def _judge(block: Block, cited: Collection[str], after: str) -> Verdict:
-    """`cited` holds the footnotes that the story refers to, and `after` what follows the block."""
-    if block.footnotes and (
-        set(cited) & set(block.footnotes) or block.share(REFERENCE) or not any(block.entries)
-    ):
+# Telling what a block is.
+
+
+def _judge(block: Block, story: Story, after: str) -> Verdict:
+    """`after` is what follows the block."""
+    refers, hinted = block.share(REFERENCE), MENTIONS_SOURCES.search(block.label)
+    if block.footnotes and (story.marks & set(block.footnotes) or refers or not any(block.entries)):
         return Verdict.SOURCES
-    room = LONGEST_SIGN_OFF if block.listed or HINTED.search(block.label) else 0
-    closes = len(after) <= room
-    if NAMED.fullmatch(block.label) and block.start:
+    closes = len(after) <= (LONGEST_SIGN_OFF if block.listed or hinted else 0)
+    if SAYS_SOURCES.fullmatch(block.label) and block.start:
         return _judge_named(block, closes=closes, last=not after)
-    if not closes or (OWN_LABEL.fullmatch(block.label) and not HINTED.search(block.label)):
+    if not closes or (SAYS_OWN.fullmatch(block.label) and not hinted and refers < 0.5):
         return Verdict.STORY
     if not any(block.entries):  # cut off
         return Verdict.DOUBT if block.label and block.start and not after else Verdict.STORY
-    if HINTED.search(block.label) and block.share(REFERENCE):
+    if hinted and refers:
         return Verdict.SOURCES
-    return (_judge_list if block.listed else _judge_lines)(block, marked=bool(cited))
+    if block.listed:
+        return _judge_list(block, marked=bool(story.marks))
+    return _judge_lines(block, story)
 
 
 def _judge_named(block: Block, *, closes: bool, last: bool) -> Verdict:
@@ -243,21 +296,23 @@ def _judge_named(block: Block, *, closes: bool, last: bool) -> Verdict:
 
 def _judge_list(block: Block, *, marked: bool) -> Verdict:
     """A closing list of titles may be of sources, or of guests."""
-    refers = block.share(REFERENCE)
+    refers, hinted = block.share(REFERENCE), MENTIONS_SOURCES.search(block.label)
     everyday = block.share(EVERYDAY) >= 0.5
-    qualified = HINTED.search(block.label) and len(regex.findall(r"\w+", block.label)) <= 2
+    qualified = hinted and len(_words(block.label)) <= 2  # "Sources used"
     if refers >= 0.5 or (refers and marked) or (qualified and (marked or not everyday)):
         return Verdict.SOURCES
-    if refers or block.footnotes or HINTED.search(block.label):
+    if refers or block.footnotes or hinted:
         return Verdict.DOUBT
     is_dialogue = block.share(SPOKEN) and block.share(SENTENCE) == 1
-    if is_dialogue or (everyday and (not marked or block.share(QUANTITY) > 1 / 4)):
+    is_recipe = everyday and block.share(QUANTITY) > 1 / 4
+    if is_dialogue or is_recipe or (not marked and (everyday or block.share(GLOSS) == 1)):
         return Verdict.STORY
-    titles = block.label and not block.share(SENTENCE)
+    names = all(map(_is_name, block.entries))
+    titles = names or (block.label and not block.share(SENTENCE))
     return Verdict.DOUBT if titles or marked or block.share(MAY_REFER) else Verdict.STORY
 
 
-def _judge_lines(block: Block, *, marked: bool) -> Verdict:
+def _judge_lines(block: Block, story: Story) -> Verdict:
     """Closing lines without bullets are most often dialogue, a letter or a verse."""
     if block.share(SPOKEN):
         return Verdict.STORY
@@ -265,9 +320,33 @@ def _judge_lines(block: Block, *, marked: bool) -> Verdict:
         return Verdict.DOUBT if block.inline and block.share(SENTENCE) else Verdict.SOURCES
     if not block.label:
         return Verdict.STORY
-    hinted = HINTED.search(block.label)
-    if block.share(REFERENCE) or (hinted and marked):
+    hinted = MENTIONS_SOURCES.search(block.label)
+    if block.share(REFERENCE) or (hinted and story.marks):
         return Verdict.DOUBT
     titles = not block.share(SENTENCE) and block.share(EVERYDAY) < 0.5
-    signs = marked or hinted or block.share(MAY_REFER) or block.share(PARTED)
-    return Verdict.DOUBT if titles and signs else Verdict.STORY
+    if titles and (story.marks or hinted or block.share(MAY_REFER) or block.share(PARTED)):
+        return Verdict.DOUBT
+    is_speech = block.inline and (story.text.count(block.label) > 1 or len(block.label.split()) > 3)
+    if block.inline and block.share(SENTENCE) and len(_words(block.entries[0])) <= 3:
+        return Verdict.STORY  # a greeting, which has capitals too
+    names = (block.inline or len(block.entries) > 1) and all(map(_is_name, block.entries))
+    return Verdict.DOUBT if names and block.start and not is_speech else Verdict.STORY
+
+
+def _is_name(entry: str) -> bool:
+    """Most of its words have capitals. In a script that has none, it is short and no sentence."""
+    cased = regex.findall(r"\b[\p{Lu}\p{Ll}]", entry)
+    if not cased:
+        return bool(regex.search(r"\p{Lo}", entry)) and (
+            len(entry) <= LONGEST_LABEL and not SENTENCE.search(entry)
+        )
+    capitals = sum(map(str.isupper, cased))
+    return capitals > len(cased) / 2 and (capitals > 1 or not SENTENCE.search(entry))
+
+
+def _is_credit(line: str, dressed: str) -> bool:
+    """A last line that names a source in passing, or is a label that was cut off."""
+    if ASIDE.fullmatch(dressed) and CREDIT.search(line):
+        return True
+    cut_off = regex.fullmatch(r"\W*\w{3,}", line) and SAYS_SOURCES.fullmatch(line, partial=True)
+    return bool(cut_off or IMPRINT.search(line))
