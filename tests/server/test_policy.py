@@ -57,5 +57,5 @@ def test_the_api_and_the_page_say_why(market):
         page = httpx2.get(f"{url}/explore", params={"graph": "market"}).text
     reasons = {one["tail"]: [why["reason"] for why in one["objections"]] for one in assertions}
     assert reasons == {BARGAINS: []} | {tail: [why] if why else [] for why, tail in ENDINGS.items()}
-    assert page.count("<dt>Kept out of grounding") == 3
+    assert page.count("<title>Kept out of grounding") == 3
     assert "By the raters of <bdi>trial</bdi>" in page
