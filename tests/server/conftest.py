@@ -9,6 +9,7 @@ import anthropic
 import httpx2
 import openai
 import pytest
+from browsing import KEY, LAPTOP, PATIENCE
 from loopback import ChatServer
 from sample_graphs import tea_graph
 from serving import served
@@ -64,6 +65,45 @@ def http(running, upstream):
 @pytest.fixture
 def sdk(running, upstream):
     return running[3]
+
+
+@pytest.fixture
+def visit(browser, url):
+    """Opens a page with the key, and fails if it errs, breaks its policy or asks another host.
+
+    The test's module gives the fixture `url`.
+    """
+    from playwright.sync_api import expect
+
+    faults, contexts = [], []
+
+    def open_page(path, size=LAPTOP, *, url=url, **options):
+        context = browser.new_context(
+            base_url=url,
+            viewport={"width": size[0], "height": size[1]},
+            http_credentials={"username": "", "password": KEY},
+            **options,
+        )
+        contexts.append(context)
+        context.set_default_timeout(PATIENCE * 1000)
+        context.on("weberror", lambda raised: faults.append(raised.error))
+        context.on("console", lambda said: is_refusal(said, url) or faults.append(said.text))
+        context.on("request", lambda request: request.url.startswith(url) or faults.append(request))
+        page = context.new_page()
+        page.goto(path)
+        return page
+
+    expect.set_options(timeout=PATIENCE * 1000)
+    yield open_page
+    expect.set_options(timeout=None)
+    for context in contexts:
+        context.close()
+    assert not faults
+
+
+def is_refusal(said, url):
+    """Of a page, which a test may ask for. That of a script or a stylesheet is a fault."""
+    return "status of 4" in said.text and not said.location["url"].startswith(f"{url}/static/")
 
 
 class Scripted(BaseHTTPRequestHandler):

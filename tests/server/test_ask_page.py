@@ -9,6 +9,7 @@ from select import select
 
 import httpx2
 import pytest
+from browsing import KEY, MARKUP, PATIENCE, SMALL_PHONE
 from bs4 import BeautifulSoup
 from loopback import ChatServer, Handler, Response, completion, delta, error, events, prompt_of
 from serving import served
@@ -24,9 +25,6 @@ from folkways.server.pages.markdown import to_html
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
-KEY = "a-long-random-secret"
-PATIENCE = 30  # seconds; only a test that fails waits so long
-MARKUP = '"><img src=x class=injected></title></textarea>'
 QUESTION = "What do wedding guests drink in Egypt?"
 FACTS = [
     "At Egyptian weddings, guests drink sharbat, a sweet rose syrup.",
@@ -102,32 +100,8 @@ def serve(filled, model):
 
 
 @pytest.fixture
-def visit(browser, serve):
-    """Opens a page with the key, and fails if it errs, breaks its policy or asks another host."""
-    faults, contexts = [], []
-    expect.set_options(timeout=PATIENCE * 1000)
-
-    def open_page(path="/ask", *, url=None, width=1280, **options):
-        url = url or serve()
-        context = browser.new_context(
-            base_url=url,
-            viewport={"width": width, "height": 740},
-            http_credentials={"username": "", "password": KEY},
-            **options,
-        )
-        contexts.append(context)
-        context.on("weberror", faults.append)
-        context.on("console", lambda said: "status of 4" in said.text or faults.append(said.text))
-        context.on("request", lambda request: request.url.startswith(url) or faults.append(request))
-        page = context.new_page()
-        page.goto(path)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    expect.set_options(timeout=None)
-    assert not faults
+def url(serve):
+    return serve()
 
 
 def client(url):
@@ -164,7 +138,7 @@ def evidence(page):
 
 
 def test_both_answers_are_shown_with_the_evidence_and_what_was_dropped(visit):
-    ask(page := visit())
+    ask(page := visit("/ask"))
     expect(page.get_by_label("Plain answer")).to_contain_text("Wine.")
     expect(page.get_by_label("Grounded answer")).to_contain_text("Sharbat [1].")
     expect(evidence(page)).not_to_contain_text("lazy")
@@ -177,7 +151,7 @@ def test_both_answers_are_shown_with_the_evidence_and_what_was_dropped(visit):
 
 def test_back_reload_and_a_second_tab_lose_nothing_and_pay_nothing(visit, model, ws):
     model.answer = two_ways(("Sharbat", " [1]."), ("Wine", " or beer."))
-    ask(page := visit())
+    ask(page := visit("/ask"))
     expect(page.get_by_label("Grounded answer")).to_contain_text("Sharbat")
     address = page.url
     page.goto("/runs")  # while the model writes
@@ -198,7 +172,7 @@ def test_back_reload_and_a_second_tab_lose_nothing_and_pay_nothing(visit, model,
 
 def test_markdown_is_rendered_as_it_streams_and_a_correction_can_be_typed_meanwhile(visit, model):
     model.answer = two_ways(("**Sharbat** is", " sweet [1]."), "Wine.")
-    ask(page := visit())
+    ask(page := visit("/ask"))
     expect(page.get_by_label("Grounded answer").locator("strong")).to_have_text("Sharbat")
     first = evidence(page).locator("li").first
     first.get_by_text("Hide or correct").click()
@@ -215,7 +189,7 @@ def test_markdown_is_rendered_as_it_streams_and_a_correction_can_be_typed_meanwh
 
 def test_reasoning_that_was_streamed_as_a_draft_gives_way_to_the_answer(visit, model):
     model.answer = lambda body: ("Let me see.", "</think>Sharbat.")
-    ask(page := visit(), strategy="vanilla")
+    ask(page := visit("/ask"), strategy="vanilla")
     expect(page.locator(".said")).to_have_text("Let me see.")
     model.go_on.set()
     expect(page.locator(".said")).to_have_text("Sharbat.")
@@ -232,7 +206,7 @@ def test_reasoning_that_was_streamed_as_a_draft_gives_way_to_the_answer(visit, m
 def test_with_no_evidence_there_is_one_call_and_one_honest_answer(
     visit, model, question, strategy, reason
 ):
-    ask(page := visit(), question, strategy=strategy)
+    ask(page := visit("/ask"), question, strategy=strategy)
     answer = finished(page).locator(".answer")
     expect(answer.get_by_role("heading")).to_have_text("Answer, without evidence")
     expect(answer).to_contain_text(reason)
@@ -252,7 +226,7 @@ def test_a_link_fills_the_form_and_spends_nothing_and_both_sides_get_the_culture
 @pytest.mark.parametrize("javascript", [True, False])
 def test_stop_hangs_up_on_a_writing_and_a_silent_model_and_keeps_the_text(visit, model, javascript):
     model.answer = two_ways(("Sharbat is", " sweet."), ("", "Wine."))
-    ask(page := visit(java_script_enabled=javascript))
+    ask(page := visit("/ask", java_script_enabled=javascript))
     grounded = page.get_by_label("Grounded answer")
     expect(grounded).to_contain_text("Sharbat is")
     await_calls(page, model, 2)
@@ -267,7 +241,7 @@ def test_stop_hangs_up_on_a_writing_and_a_silent_model_and_keeps_the_text(visit,
 
 def test_without_javascript_the_page_follows_by_itself(visit, model):
     model.answer = two_ways(("Sharbat", " is sweet."), "Wine.")
-    ask(page := visit(java_script_enabled=False))
+    ask(page := visit("/ask", java_script_enabled=False))
     expect(evidence(page)).to_contain_text("rose syrup")
     model.go_on.set()
     expect(finished(page).get_by_label("Grounded answer")).to_contain_text("Sharbat is sweet.")
@@ -277,7 +251,7 @@ def test_without_javascript_the_page_follows_by_itself(visit, model):
 def test_stop_ends_the_retries(visit, model, monkeypatch):
     monkeypatch.setattr(failures, "ATTENDED_BUSY_SECONDS", 600)
     model.answer = lambda body: error(429, "Slow down.", {"Retry-After": "500"})
-    ask(page := visit())
+    ask(page := visit("/ask"))
     await_calls(page, model, 2)
     (thread,) = inquiries.unfinished()
     page.get_by_role("button", name="Stop").click()
@@ -300,7 +274,7 @@ def test_stop_ends_a_model_in_this_process(visit, serve, monkeypatch):
                 ended.set()
 
     monkeypatch.setitem(PROVIDERS._parts, "endless", lambda spec: Endless())
-    ask(page := visit(url=serve("endless:one")), strategy="cot")
+    ask(page := visit("/ask", url=serve("endless:one")), strategy="cot")
     expect(page.locator(".said")).to_contain_text("more more")
     page.get_by_role("button", name="Stop").click()
     assert ended.wait(PATIENCE)
@@ -315,7 +289,7 @@ def test_the_evidence_is_shown_while_the_model_checks_it_and_stop_ends_the_check
         return "1"
 
     model.answer = silent
-    ask(page := visit(), strategy="kb-selective")
+    ask(page := visit("/ask"), strategy="kb-selective")
     expect(evidence(page)).to_contain_text("before the model could check")
     assert asked.wait(PATIENCE)
     (thread,) = inquiries.unfinished()
@@ -332,7 +306,7 @@ def test_checked_evidence_takes_the_place_of_what_was_first_found(visit, model):
         return "Sharbat [1]." if body.get("stream") else two_ways("1", "2")(body)
 
     model.answer = judge
-    ask(page := visit(), strategy="kb-selective")
+    ask(page := visit("/ask"), strategy="kb-selective")
     expect(evidence(page)).to_contain_text("drink tea")
     evidence(page).get_by_text("Hide or correct").first.click()
     page.get_by_role("textbox", name="What it should say").fill("Half a corr")
@@ -344,7 +318,7 @@ def test_checked_evidence_takes_the_place_of_what_was_first_found(visit, model):
 
 @pytest.mark.parametrize("has_answered", [True, False])
 def test_a_model_that_is_down_is_reported_beside_the_evidence(visit, model, has_answered):
-    page = visit()
+    page = visit("/ask")
     if has_answered:
         ask(page)
         finished(page)
@@ -357,7 +331,7 @@ def test_a_model_that_is_down_is_reported_beside_the_evidence(visit, model, has_
 
 
 def test_a_local_model_that_cannot_be_loaded_does_not_hide_the_evidence(visit, serve, tmp_path):
-    ask(page := visit(url=serve(f"local:{tmp_path}")))
+    ask(page := visit("/ask", url=serve(f"local:{tmp_path}")))
     expect(finished(page).get_by_role("alert")).to_contain_text("config.json")
     expect(evidence(page)).to_contain_text("rose syrup")
 
@@ -375,7 +349,7 @@ def test_a_server_gives_up_on_an_outage_that_a_job_waits_out(serve, model, ws, m
 
 def test_asking_again_pays_only_for_the_answer_that_broke_off(visit, model):
     model.answer = two_ways(events(delta("Sharbat is"), done=False), "Wine.")
-    ask(page := visit())
+    ask(page := visit("/ask"))
     expect(finished(page).get_by_label("Grounded answer").locator(".tag")).to_have_text("broke off")
     model.answer = lambda body: "Sharbat is sweet."
     page.get_by_role("button", name="Ask again").click()
@@ -386,7 +360,7 @@ def test_asking_again_pays_only_for_the_answer_that_broke_off(visit, model):
 
 def test_an_answer_that_the_cap_cut_off_says_so(visit, serve, model):
     model.answer = two_ways(events(delta("Sharbat is", "length")), "Wine.")
-    ask(page := visit(url=serve(max_tokens=3)))
+    ask(page := visit("/ask", url=serve(max_tokens=3)))
     expect(finished(page).get_by_label("Grounded answer")).to_contain_text("was cut off")
     expect(page.get_by_label("Plain answer")).not_to_contain_text("cut off")
     assert [body["max_tokens"] for body in model.requests] == [3, 3]
@@ -421,7 +395,7 @@ def test_strategies_are_explained_and_one_that_cannot_work_says_so_first(visit, 
     auto = STRATEGIES["auto"]
     monkeypatch.setitem(STRATEGIES._parts, "brief", replace(auto, n=2))
     monkeypatch.setitem(STRATEGIES._parts, "own", replace(auto, description="Ours."))
-    page = visit()
+    page = visit("/ask")
     for name, words in {
         "auto": auto.description,
         "brief": "A variant of auto.",
@@ -453,7 +427,7 @@ def test_a_providers_own_search_gives_its_pages_at_the_end(visit, serve, model):
         return Response(200, searched) if "tools" in body else "Wine."
 
     model.answer = answer
-    page = visit(url=serve("openai:test", "openrouter:test"))
+    page = visit("/ask", url=serve("openai:test", "openrouter:test"))
     page.get_by_role("combobox", name="Strategy").select_option("search-native")
     expect(page.locator("#chosen p:visible")).to_contain_text("Not with openai:test.")
     page.get_by_role("combobox", name="Model").select_option("openrouter:test")
@@ -500,7 +474,7 @@ def test_inquiries_are_bounded_and_a_double_click_makes_one(serve, model, monkey
 
 def test_a_server_that_ends_stops_its_inquiries(visit, serve, model):
     model.answer = lambda body: ("", "Wine.")
-    ask(page := visit())
+    ask(page := visit("/ask"))
     await_calls(page, model, 2)
     page.close()
     serve.stop()
@@ -509,7 +483,7 @@ def test_a_server_that_ends_stops_its_inquiries(visit, serve, model):
 
 def test_with_no_model_the_evidence_is_still_shown(visit, filled):
     with served(filled) as url:
-        ask(page := visit(url=url))
+        ask(page := visit("/ask", url=url))
         expect(evidence(finished(page))).to_contain_text("rose syrup")
         command = page.locator(".notice code")
         expect(command).to_have_text(
@@ -520,7 +494,7 @@ def test_with_no_model_the_evidence_is_still_shown(visit, filled):
 def test_text_stays_text(visit, model):
     loads = "![x](http://127.0.0.1:1/x.png) [y](javascript:alert(1)) <script>alert(1)</script>"
     model.answer = lambda body: (f"{MARKUP} {loads}", ".")
-    ask(page := visit(), f"{QUESTION} {MARKUP}")
+    ask(page := visit("/ask"), f"{QUESTION} {MARKUP}")
     model.go_on.set()
     for _ in ("as it was streamed", "as it is loaded"):
         expect(finished(page).get_by_label("Grounded answer")).to_contain_text(MARKUP)
@@ -531,7 +505,7 @@ def test_text_stays_text(visit, model):
 
 def test_tables_and_code_fit_a_phone_and_arabic_reads_from_the_right(visit, model):
     model.answer = two_ways(RICH, "Sharbat هو مشروب الأعراس في مصر.\n\n- الشاي\n- القهوة")
-    ask(page := visit(width=340))
+    ask(page := visit("/ask", SMALL_PHONE))
     grounded = finished(page).get_by_label("Grounded answer")
     expect(grounded).to_be_in_viewport()
     expect(grounded.get_by_role("cell", name="5")).to_have_css("text-align", "end")

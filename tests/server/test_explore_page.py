@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 
 import httpx2
 import pytest
+from browsing import KEY, LAPTOP, MARKUP, PHONE, SMALL_PHONE, TABLET
 from conftest import QUIET_BROWSER
 from loopback import ChatServer, Handler, Response
 from sample_graphs import ENTERS, SHOES, SIPS, TEA, tea_graph
@@ -28,10 +29,7 @@ from folkways.server.guards import Access
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
-KEY = "a-long-random-secret"
-MARKUP = '"><img src=x class=injected></title></textarea>'
 KNOCKS, OPENS, POURS = "يطرق الضيف الباب", "يفتح المضيف الباب", "يصب المضيف الشاي"
-LAPTOP, TABLET, PHONE = (1280, 800), (820, 1100), (390, 844)
 PAIR = "/explore?graph=tea&beside=shay&subtopic=hosting"
 MODEL = "openai:test"
 
@@ -81,28 +79,8 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture
-def visit(browser, site):
-    """Opens a page with the key, and fails if it errs, breaks its policy or asks another host."""
-    faults, pages = [], []
-
-    def open_page(path, size=LAPTOP, *, url=site[0], **options):
-        page = browser.new_page(
-            base_url=url,
-            viewport={"width": size[0], "height": size[1]},
-            http_credentials={"username": "", "password": KEY},
-            **options,
-        )
-        pages.append(page)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(url) or faults.append(request))
-        page.goto(path)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not faults
+def url(site):
+    return site[0]
 
 
 @pytest.fixture
@@ -546,7 +524,7 @@ def test_text_stays_text(visit, site):
 
 
 def test_no_page_is_wider_than_a_phone(visit, site):
-    page = visit("/explore", (340, 740))
+    page = visit("/explore", SMALL_PHONE)
     links = [link_to(document(site[1], "shay", kind, POURS)) for kind in ("assertion", "path")]
     absent = ["/explore?culture=Kenya", "/explore?graph=tea&subtopic=lunch"]
     for path in ("/explore", "/explore?culture=PE", PAIR, *links, *absent):

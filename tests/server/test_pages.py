@@ -10,6 +10,7 @@ import httpx2
 import pytest
 import typer
 import writer
+from browsing import KEY, MARKUP, PHONE, SMALL_PHONE
 from made_up_runs import answers, run_of
 from sample_graphs import tea_graph
 from serving import served
@@ -22,9 +23,8 @@ from folkways.graph.model import Assertion, Graph
 from folkways.server.guards import Access
 
 expect = pytest.importorskip("playwright.sync_api").expect
+with_guides = pytest.mark.usefixtures("bundled")  # a search of them all takes seconds
 
-KEY = "a-long-random-secret"
-MARKUP = '"><img src=x class=injected></title></textarea>'
 KNOCKS, OPENS = "يطرق الضيف الباب", "يفتح المضيف الباب"
 SHARBAT = "At Egyptian weddings, guests drink sharbat, a sweet rose syrup."
 LAZY = "Egyptians are lazy people who drink too much as wedding guests."
@@ -39,7 +39,7 @@ def documents(ws, culture, texts, **fields):
 
 
 @pytest.fixture
-def filled(bundled, tmp_path):
+def filled(tmp_path):
     with folkways.Workspace(tmp_path / "my customs") as ws:
         notes = documents(ws, "Egypt", FACTS, address="javascript:void(0)")
         ws.kb.replace("notes", notes + documents(ws, "Estonia", [SAUNA]))
@@ -58,32 +58,6 @@ def filled(bundled, tmp_path):
 def url(filled):
     with served(filled, access=Access(key=KEY)) as url:
         yield url
-
-
-@pytest.fixture
-def visit(browser, url):
-    """Opens a page with the key, and fails if it errs, breaks its policy or asks another host."""
-    faults, pages = [], []
-
-    def open_page(path, *, width=1280, **options):
-        page = browser.new_page(
-            base_url=url,
-            viewport={"width": width, "height": 740},
-            http_credentials={"username": "", "password": KEY},
-            **options,
-        )
-        pages.append(page)
-        page.set_default_timeout(120_000)  # the first search on a guide embeds it
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "status of 400" in said.text or faults.append(said.text))
-        page.on("request", lambda request: request.url.startswith(url) or faults.append(request))
-        page.goto(path)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not faults
 
 
 def search(page, query):
@@ -109,12 +83,13 @@ def commands_on(url):
 def every_page(ws):
     sharbat = documents(ws, "Egypt", [SHARBAT])[0]
     return [
-        *("/", "/cultures/KE", "/cultures/EE", "/search?query=sauna", "/explore", "/ask"),
+        *("/", "/cultures/KE", "/cultures/EE", "/search?query=sauna+Estonia", "/explore", "/ask"),
         *("/knowledge", "/source?name=notes", "/corrections", f"/documents/{sharbat.id}"),
         *("/runs", f"/runs/{ws.runs.list()[0].id}"),
     ]
 
 
+@with_guides
 def test_the_front_page_maps_the_world_and_leads_to_a_guide_by_situation(visit):
     page = visit("/")
     for code, depth in {"KE": "covered", "JP": "graphed", "EE": "thin", "LS": "none"}.items():
@@ -144,20 +119,51 @@ def test_a_cultures_page_has_its_graphs_and_sources(visit):
         ("Okinawa", "answered from the guide to Japan"),
     ],
 )
+@with_guides
 def test_a_thin_or_absent_culture_says_so(visit, query, said):
     search(page := visit("/"), query)
     expect(page.locator(".gap")).to_contain_text(said)
     expect(page.locator(".gap")).to_contain_text("folkways guide write")
 
 
+@with_guides
 def test_a_misspelt_culture_is_offered_and_never_guessed(visit):
     search(page := visit("/"), "Keyna")
     page.locator(".lede").get_by_role("link", name="Kenya").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("Kenya")
+    page.goto("/search?query=Keyna weddings")
+    expect(page.locator(".lede")).to_contain_text("In Kenya. Showing results for Kenya weddings.")
 
 
+def test_a_word_that_is_also_a_code_or_a_name_is_searched_for(stocked):
+    roast, gin = "Families roast a turkey, as few in Kenya do.", "Guests drink gin."
+    stocked.kb.replace("feasts", documents(stocked, "Canada", [roast, gin]))
+    with served(stocked) as url:
+
+        def searched(query, culture=""):
+            return httpx2.get(f"{url}/search", params={"query": query, "culture": culture})
+
+        for word, code in {"gin": "GN", "in": "IN", "Can": "CA", "pan": "PA"}.items():
+            assert f'Did you mean <a href="/cultures/{code}">' in searched(word).text
+        assert gin in searched("gin").text
+        assert roast in searched("turkey", "CA").text
+        assert 'Did you mean <a href="/cultures/TR">' in searched("turkey", "CA").text
+        names = {
+            "GIN": "GN",
+            "uk": "GB",
+            "日本": "JP",
+            "Turkey": "TR",
+            "kenya": "KE",
+            "japon": "JP",
+        }
+        for name, code in names.items():
+            assert searched(name, "CA").headers["location"] == f"/cultures/{code}"
+        assert searched("turkey").headers["location"] == "/cultures/TR"
+
+
+@with_guides
 def test_every_page_has_the_search_and_the_way_back_and_fits_a_phone(visit, filled):
-    page = visit("/", width=340)
+    page = visit("/", SMALL_PHONE)
     for path in every_page(filled):
         policy = page.goto(path).headers["content-security-policy"]
         assert "unsafe" not in policy
@@ -168,6 +174,7 @@ def test_every_page_has_the_search_and_the_way_back_and_fits_a_phone(visit, fill
 
 
 @pytest.mark.parametrize("scripts", [True, False])
+@with_guides
 def test_a_hit_leads_to_its_statement_and_marks_it(visit, scripts):
     search(page := visit("/cultures/KE", java_script_enabled=scripts), "bride price")
     hit = page.get_by_label("Results").locator(".wording a").first
@@ -177,6 +184,42 @@ def test_a_hit_leads_to_its_statement_and_marks_it(visit, scripts):
     expect(page.locator(":target .wording")).to_have_text(text)
     expect(page.locator(":target")).to_be_in_viewport()
     expect(page.locator(":target")).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
+
+
+@with_guides
+def test_the_marked_statement_is_in_view_before_the_script_comes_and_stays_put(visit):
+    page = visit("/cultures/KE", PHONE)
+    id_ = page.locator(".statement").nth(200).get_attribute("id")
+    held = []
+    page.route("**/site.js", lambda route: held.append(route))
+    with page.expect_request("**/site.js"):
+        page.goto(f"/cultures/Kenya#{id_}", wait_until="commit")
+    expect(marked := page.locator(":target")).to_be_in_viewport()
+    before = marked.bounding_box()
+    held[0].continue_()
+    page.wait_for_load_state()
+    assert marked.bounding_box() == before
+
+
+@with_guides
+def test_a_guide_starts_on_a_phones_first_screen_and_its_command_can_be_copied(visit):
+    page = visit("/cultures/KE", PHONE, permissions=["clipboard-read", "clipboard-write"])
+    expect(page.get_by_label("Situations")).to_be_in_viewport(ratio=1)
+    page.get_by_text("How to add one").click()
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("folkways extract KE --model")
+
+
+def test_a_guide_in_arabic_reads_from_the_right_and_is_not_said_to_lack_what_it_has(
+    visit, filled, tmp_path
+):
+    file = tmp_path / "guide.csv"
+    file.write_text(f"culture,language,situation,text\nEritrea,ar,الضيافة,Bob {KNOCKS}\n", "utf-8")
+    filled.guides.import_(file, index=False)
+    page = visit("/cultures/ER")
+    expect(page.locator(".statement")).to_have_css("direction", "rtl")
+    expect(page.locator("main")).not_to_contain_text("hosting")
 
 
 def test_a_hit_from_your_own_guide_is_marked_too(visit, filled, tmp_path):
@@ -204,6 +247,7 @@ def test_a_hit_from_a_graph_reads_in_its_direction_and_leads_to_its_arrow(visit)
     expect(page.locator(".arrow.lit")).to_have_attribute("data-head", KNOCKS)
 
 
+@with_guides
 def test_a_near_spelling_finds_the_rite_even_from_another_cultures_page(visit, filled):
     rite = "In Japan, a couple share three cups of sake in the san-san-kudo rite."
     filled.kb.replace("rites", documents(filled, "Japan", [rite]))
@@ -223,6 +267,7 @@ def test_the_table_of_coverage_can_be_filtered_and_keeps_its_headings(visit, fil
     expect(page.locator(".heat tbody th:visible")).to_have_text(["Estonia"])
 
 
+@with_guides
 def test_a_statement_is_corrected_hidden_and_restored_where_it_stands(visit, filled):
     page = visit("/cultures/KE", java_script_enabled=False)
     statement = page.locator(".statement").nth(200)
@@ -245,6 +290,15 @@ def test_a_hidden_hit_leaves_the_results_and_can_be_undone(visit):
     expect(hit).to_have_count(0)
     page.get_by_role("status").get_by_role("button", name="Restore").click()
     expect(hit).to_be_visible()
+
+
+@with_guides
+def test_undoing_a_change_comes_back_to_its_statement(visit):
+    page = visit("/cultures/KE")
+    amend(statement := page.locator(".statement").nth(200), "Hide")
+    with page.expect_navigation():
+        page.get_by_role("status").get_by_role("button", name="Restore").click()
+    expect(statement.locator(".wording:not(.struck)")).to_be_in_viewport()
 
 
 def test_a_refused_correction_keeps_what_was_typed(visit):
@@ -328,6 +382,23 @@ def test_the_commands_for_an_absent_culture_fill_its_page(filled, server, cli):
     assert "lesotho-en" in page
 
 
+@pytest.mark.parametrize("name", ["River folk", "水辺の民"])
+def test_a_group_that_only_documents_name_is_defined_before_a_command_is_shown(
+    visit, filled, server, cli, name
+):
+    group = filled.cultures.label(name)
+    filled.kb.replace("boats", [folkways.Document(text="Boats are blessed.", cultures=group)])
+    page = visit(f"/search?query={name}")
+    expect(page.locator(".command")).to_have_count(1)
+    expect(page.locator(".command p code")).to_have_text(str(file := filled.path / "folkways.toml"))
+    with file.open("a", encoding="utf-8") as settings:
+        settings.write(page.locator(".command > code").inner_text())
+    server.answer = guide_writer.reply
+    with folkways.Workspace(filled.path) as ws, served(ws, "openai:a", base_url=server.url) as url:
+        write, *_ = commands_on(f"{url}/cultures/{group[0].code}")
+    assert cli(*write, "--situation", "greetings").code == 0
+
+
 def test_the_commands_that_need_no_model_work_as_written(filled, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     filled.kb.hide(next(filled.kb.documents()).id)
@@ -342,14 +413,15 @@ def test_the_commands_that_need_no_model_work_as_written(filled, cli, tmp_path, 
     assert starter[:3] == ["graph", "starter", "GR"]
 
 
-def test_every_command_on_an_empty_site_is_whole_and_names_the_workspace(ws):
+def test_every_command_on_an_empty_site_is_whole_and_names_the_workspace(ws, monkeypatch):
+    monkeypatch.chdir(ws.path)
     paths = ["/", "/search?query=tea", "/cultures/KE", "/explore", "/ask", "/knowledge", "/runs"]
-    with served(ws, plugins=["json"]) as url:
+    with served(ws, plugins=["json", "own.py"]) as url:
         found = [commands_on(url + path) for path in paths]
     assert all(found)
     for words in (words for page in found for words in page):
-        assert words[:2] == ["--plugin", "json"]
-        assert parsed(words[2:])["workspace"] == str(ws.path)
+        assert words[:4] == ["--plugin", "json", "--plugin", str(ws.path / "own.py")]
+        assert str(parsed(words[4:])["workspace"]) == str(ws.path)
 
 
 def parsed(words):
@@ -371,3 +443,4 @@ def test_a_wrong_address_is_a_page_that_says_so(http):
     page = http.get("/cultures/Keyna", headers={"Accept": "text/html"})
     assert page.status_code == 404
     assert "Did you mean &#39;Kenya&#39;" in page.text
+    assert "no page at this address" in http.get("/nope", headers={"Accept": "text/html"}).text

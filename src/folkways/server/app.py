@@ -64,9 +64,10 @@ def create_app(service: Service, access: Access | None = None) -> FastAPI:
 
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
-        is_unserved = error.status_code in (404, 405) and not isinstance(error, Failure)
-        if is_unserved and not is_for_a_browser(request):
+        if error.status_code in (404, 405) and not isinstance(error, Failure):
             message = f"{request.method} {request.url.path} is not served. {proxy.SERVED}"
+            if is_for_a_browser(request):
+                message = "There is no page at this address."
             error = Failure(error.status_code, message, headers=error.headers)
         return error_response(request, error)
 

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Container, Iterator, Sequence
+from pathlib import Path
 
 from markupsafe import Markup
 
@@ -17,10 +18,10 @@ class Commands:
 
     def __init__(self, service: Service) -> None:
         self._service = service
+        self._plugins = [word for one in service.plugins for word in ("--plugin", _located(one))]
 
     def line(self, *words: object) -> str:
-        plugins = [word for plugin in self._service.plugins for word in ("--plugin", plugin)]
-        parts = ["folkways", *plugins, *words, "--workspace", self._service.ws.path]
+        parts = ["folkways", *self._plugins, *words, "--workspace", self._service.ws.path]
         return shlex.join(map(str, parts))
 
     @property
@@ -63,3 +64,8 @@ class Commands:
             served.append(["--model", name, *(["--base-url", server.address] if server else [])])
         others = (name for name in EXAMPLE_MODELS if name not in self._service.models)
         return served + [["--model", name] for name in others]
+
+
+def _located(plugin: str) -> str:
+    """A command may be pasted in another folder than the one that the server was started in."""
+    return str(Path(plugin).expanduser().resolve()) if plugin.endswith(".py") else plugin

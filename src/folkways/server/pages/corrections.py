@@ -20,7 +20,7 @@ class Change(BaseModel):
     action: Literal["hide", "correct", "restore"]
     text: str = ""
     at: str = ""
-    """The ID of the element to come back to."""
+    """The ID of the element to come back to, if not the document's."""
     back: str = ""
     """The page to come back to, if not the one that sent this."""
 
@@ -62,4 +62,4 @@ def _after(change: Change) -> str:
     path = address.split("/", 3)[-1] if "://" in address else address
     kept = [pair for pair in parse_qsl(query) if pair[0] != CHANGED]
     query = urlencode([*kept, (CHANGED, change.id)])
-    return f"/{quote(path.lstrip('/'), safe='/%')}?{query}#{quote(change.at)}"
+    return f"/{quote(path.lstrip('/'), safe='/%')}?{query}#{quote(change.at or change.id)}"

@@ -11,7 +11,6 @@ from folkways.guides.model import Guide, Statement, situation_key
 from folkways.guides.writing import situations
 from folkways.knowledge.documents import Document
 from folkways.server.failures import or_not_found
-from folkways.server.pages.atlas import Holding
 from folkways.server.pages.site import Site
 from folkways.workspace import Workspace
 
@@ -35,7 +34,7 @@ class Reading:
     left_out: Counter[str]
     """By reason. What the user has hidden is still shown, so that it can be restored."""
     gaps: list[str]
-    """The listed situations on which there is nothing."""
+    """The listed situations that it lacks. None if it lacks most: it may go by its own list."""
 
     @property
     def writers(self) -> set[str]:
@@ -60,7 +59,8 @@ class Reading:
                 chapter.statements.setdefault(document.id, (statement, document))
         place = defaultdict(lambda: len(listed), {key: n for n, key in enumerate(listed)})
         in_order = [chapters[key] for key in sorted(chapters, key=place.__getitem__)]
-        return cls(guides, in_order, left_out, [listed[k] for k in listed if k not in chapters])
+        gaps = [name for key, name in listed.items() if key not in chapters]
+        return cls(guides, in_order, left_out, gaps if len(gaps) < len(listed) / 2 else [])
 
 
 def router(site: Site) -> APIRouter:
@@ -70,7 +70,8 @@ def router(site: Site) -> APIRouter:
     def world(request: Request) -> Response:
         atlas = site.atlas
         countries = [one for one in atlas if _is_country(one.culture)]
-        others = sorted((one for one in atlas if not _is_country(one.culture)), key=_best_first)
+        others = [one for one in atlas if not _is_country(one.culture)]
+        others.sort(key=lambda one: (not site.is_defined(one.culture), -one.statements, -one.size))
         return site.page(
             request, "world.html", atlas=atlas, countries=countries, peoples=others[:MOST_PEOPLES]
         )
@@ -95,7 +96,3 @@ def router(site: Site) -> APIRouter:
 
 def _is_country(culture: Culture) -> bool:
     return len(culture.code) == 2 and culture.code.isupper()
-
-
-def _best_first(holding: Holding) -> tuple[int, int]:
-    return -holding.statements, -holding.size

@@ -1,6 +1,6 @@
 """The one search, which every page has."""
 
-from contextlib import suppress
+import re
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -14,6 +14,7 @@ from folkways.server.pages.links import culture_link
 from folkways.server.pages.site import Site
 
 HITS_SHOWN = 10
+LONGEST_CODE = 3  # of a country
 
 
 def router(site: Site) -> APIRouter:
@@ -22,6 +23,19 @@ def router(site: Site) -> APIRouter:
     def hits_of(query: str, culture: Culture | None) -> list[Hit]:
         return ws.search(query, culture, HITS_SHOWN) if site.has_knowledge else []
 
+    def culture_called(query: str) -> Culture | None:
+        try:
+            return ws.kb.require_culture(query)
+        except InputError:
+            return None
+
+    def is_a_word(name: str, scope: Culture | None) -> bool:
+        """As "gin" is, though GIN is Guinea, and "turkey" on the page of a place that eats it."""
+        if len(name) <= LONGEST_CODE and not name.isupper() and not ws.kb.find_cultures(name):
+            return True
+        hits = hits_of(name, scope) if scope and name.islower() else []
+        return any(name in re.findall(r"\w+", hit.text) for hit in hits)
+
     @routes.get("/search")
     def search(request: Request, query: str = "", culture: str = "") -> Response:
         """`culture` is that of the page that was searched from. One in the query comes first."""
@@ -29,25 +43,28 @@ def router(site: Site) -> APIRouter:
             scope = ws.kb.require_culture(culture) if culture.strip() else None
         if not (query := query.strip()):
             return RedirectResponse(culture_link(scope) if scope else "/", 303)
-        with suppress(InputError):
-            return RedirectResponse(culture_link(ws.kb.require_culture(query)), 303)
-        named = narrowest(ws.kb.find_cultures(query))
-        scope = None if named else scope
-        hits, elsewhere, problem = [], [], ""
+        if (namesake := culture_called(query)) and not is_a_word(query, scope):
+            return RedirectResponse(culture_link(namesake), 303)
+        if not namesake and ws.kb.find_cultures(query):
+            scope = None
+        hits, elsewhere, respelt, problem = [], [], None, ""
         try:
             hits = hits_of(query, scope)
             elsewhere = hits_of(query, None) if scope and not hits else []
+            if hits or elsewhere:
+                respelt = ws.pipeline.respelt(query, culture=scope if hits else None)
         except FolkwaysError as error:
             problem = str(error)
+        cultures = [scope] if scope else narrowest(ws.kb.find_cultures(respelt or query))
+        alike = site.atlas.named_like(query) if respelt or not hits else []
         return site.page(
             request,
             "search.html",
             query=query,
             scope=scope,
-            cultures=[scope] if scope else named,
-            meant=[] if named else site.atlas.named_like(query),
-            respelt=(hits or elsewhere)
-            and ws.pipeline.respelt(query, culture=scope if hits else None),
+            cultures=cultures,
+            meant=[one for one in ([namesake] if namesake else alike) if one not in cultures],
+            respelt=respelt,
             hits=hits,
             elsewhere=elsewhere,
             problem=problem or site.service.impairment(site.service.default_strategy),

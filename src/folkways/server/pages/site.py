@@ -1,11 +1,13 @@
 """What every page has in common."""
 
-from functools import lru_cache
+import json
+from functools import lru_cache, partial
 from typing import Any
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
+from folkways.cultures import Culture
 from folkways.knowledge.corrections import Correction
 from folkways.server.pages.atlas import Atlas
 from folkways.server.pages.commands import Commands
@@ -30,6 +32,7 @@ class Site:
             culture_link=culture_link,
             direction_of=direction_of,
             document_link=document_link,
+            quoted=partial(json.dumps, ensure_ascii=False),
             source_link=source_link,
         )
         self._atlas_at = lru_cache(maxsize=1)(lambda fingerprint: Atlas(self.ws.kb))
@@ -41,6 +44,10 @@ class Site:
     @property
     def has_knowledge(self) -> bool:
         return bool(self.ws.kb.bundle.guides or self.ws.kb.count())
+
+    def is_defined(self, culture: Culture) -> bool:
+        """Otherwise it is only a label on some documents, which commands do not take."""
+        return self.ws.cultures.get(culture.code) is not None
 
     def page(
         self, request: Request, template: str, *, status: int = 200, **context: Any

@@ -69,7 +69,7 @@ for (const pane of document.querySelectorAll(".pane:has(.canvas)")) {
 }
 addEventListener("load", () => {
   const isNew = performance.getEntriesByType("navigation")[0]?.type === "navigate";
-  if (isNew && !location.hash) (openCard(document) ?? document.querySelector(".story[open]"))?.scrollIntoView();
+  if (isNew && !document.querySelector(":target")) (openCard(document) ?? document.querySelector(".story[open]"))?.scrollIntoView();
 });
 
 // Closing a card leads to its arrow, unless it was a story's step that opened it.

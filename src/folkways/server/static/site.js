@@ -21,9 +21,8 @@ for (const code of document.querySelectorAll(".command > code")) {
 }
 
 // One click copies a command, where the browser lets a page do that.
-for (const code of navigator.clipboard ? document.querySelectorAll(".command > code") : []) {
-  const button = Object.assign(document.createElement("button"), { className: "quiet", textContent: "Copy" });
-  button.onclick = () => navigator.clipboard.writeText(code.textContent).then(() => (button.textContent = "Copied"));
-  button.type = "button";
-  code.after(button);
+for (const button of navigator.clipboard ? document.querySelectorAll(".command > button") : []) {
+  const command = button.previousElementSibling.textContent;
+  button.hidden = false;
+  button.onclick = () => navigator.clipboard.writeText(command).then(() => (button.textContent = "Copied"));
 }
