@@ -267,3 +267,14 @@ def test_every_report_says_simulated_and_keeps_text_as_text(cli, write, format):
     assert "\x1b" not in report
     assert format in ("table", "csv") or "<i>" not in report
     assert format == "csv" or "+40.0" in report
+
+
+def test_a_baseline_is_matched_whatever_its_case(ws, write):
+    rows = [
+        {"rater": rater, "group": "Japan", "item": "tea", "criterion": "familiarity"}
+        | {"condition": condition, "rating": rating}
+        for rater in "AB"
+        for condition, rating in [("plain", 1), ("search", 3)]
+    ]
+    found = ws.studies.analyse(write("ratings.csv", rows), baseline="Plain")
+    assert (found.baseline, [lift.difference for lift in found.lifts]) == ("plain", [2])

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from folkways.errors import InputError, unknown_name
+from folkways.errors import InputError
 from folkways.stats import agreement, crossed
 from folkways.stats.anova import mixed_anova
 from folkways.stats.estimators import UNBOUNDED, Bounds
@@ -17,7 +17,7 @@ from folkways.studies.findings import Agreement, AnovaRow, Findings, Lift, Mean,
 from folkways.studies.model import RaterProgress, Status
 from folkways.studies.pairing import FACETS, Pair, paired, prompt_of, without_accidents
 from folkways.studies.ratings import Rating, Ratings, grouped, identity
-from folkways.studies.scales import WORDS, Scale, some
+from folkways.studies.scales import WORDS, Scale, baseline_among, some
 from folkways.text import fold
 
 BASELINES = ("vanilla", "baseline", "base", "control")
@@ -110,9 +110,9 @@ def _progress_in(ratings: Ratings) -> Iterator[RaterProgress]:
 
 def _baseline(ratings: Ratings, named: str | None) -> str | None:
     conditions = dict.fromkeys(rating.condition for rating in ratings)
-    if named is not None and named not in conditions:
-        raise unknown_name("baseline", named, conditions)
-    return named or next((name for name in conditions if fold(name) in BASELINES), None)
+    if named is not None:
+        return baseline_among(conditions, named)
+    return next((name for name in conditions if fold(name) in BASELINES), None)
 
 
 def _cautions(ratings: Ratings, raters: Sequence[RaterRow]) -> Iterator[str]:

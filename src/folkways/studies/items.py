@@ -21,7 +21,7 @@ from folkways.knowledge.documents import BUNDLED
 from folkways.studies import texts
 from folkways.studies.model import StudyItem
 from folkways.studies.protocol import Protocol
-from folkways.studies.scales import label_key
+from folkways.studies.scales import baseline_among
 from folkways.studies.steps import steps_of
 from folkways.text import fold
 
@@ -60,9 +60,7 @@ def with_baseline(protocol: Protocol, items: Sequence[StudyItem]) -> Protocol:
     if (named := protocol.baseline) is None:
         return protocol
     conditions = dict.fromkeys(item.condition for item in items if not item.gold)
-    if not (alike := [one for one in conditions if label_key(one) == label_key(named)]):
-        raise unknown_name("baseline", named, conditions)
-    return protocol if named in alike else protocol.model_copy(update={"baseline": alike[0]})
+    return protocol.model_copy(update={"baseline": baseline_among(conditions, named)})
 
 
 def _offered(

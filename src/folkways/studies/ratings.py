@@ -1,7 +1,7 @@
 """Ratings as rows: what a study exports, and what an analysis reads from it or from any file."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
@@ -14,7 +14,15 @@ from folkways.errors import InputError
 from folkways.files import Row, read_table
 from folkways.studies.model import Assignment, RaterProgress
 from folkways.studies.protocol import Protocol
-from folkways.studies.scales import Answer, RowErrors, Scale, label_key, lacks, read_answer, some
+from folkways.studies.scales import (
+    Answer,
+    RowErrors,
+    Scale,
+    lacks,
+    read_answer,
+    some,
+    variants,
+)
 from folkways.text import fold
 
 log = logging.getLogger(__name__)
@@ -136,14 +144,11 @@ def _respelt(ratings: list[Rating], column: str) -> list[Rating]:
 
     Where that would make one rating of two, they are different names after all, and stay apart.
     """
-    spellings = defaultdict(list)
-    for name, _ in Counter(map(attrgetter(column), ratings)).most_common():
-        spellings[label_key(name)].append(name)
     places = defaultdict(list)
     for place, rating in enumerate(ratings):
         places[getattr(rating, column)].append(place)
     respelt = list(ratings)
-    for usual, *slips in (names for names in spellings.values() if len(names) > 1):
+    for usual, *slips in variants(map(attrgetter(column), ratings)):
         change: dict[str, Any] = {column: usual}
         apart = {place: ratings[place] for name in (usual, *slips) for place in places[name]}
         joined = {place: replace(rating, **change) for place, rating in apart.items()}

@@ -1,11 +1,12 @@
 """What a rater may answer, and how an answer is read from a cell."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from folkways.errors import InputError
+from folkways.errors import InputError, unknown_name
 from folkways.files import Row
 from folkways.text import fold
 
@@ -88,6 +89,21 @@ def lacks(row: Row, column: str) -> bool:
 def label_key(name: str) -> str:
     """What is left of a typed name without case, width, spacing and a closing full stop."""
     return fold(name).removesuffix(".")
+
+
+def variants(names: Iterable[str]) -> list[list[str]]:
+    """The spellings of each name that has more than one, with the commonest first."""
+    alike = defaultdict(list)
+    for name, _ in Counter(names).most_common():
+        alike[label_key(name)].append(name)
+    return [own for own in alike.values() if len(own) > 1]
+
+
+def baseline_among(conditions: Collection[str], named: str) -> str:
+    """The condition that a user named, as the conditions spell it."""
+    if not (alike := [one for one in conditions if label_key(one) == label_key(named)]):
+        raise unknown_name("baseline", named, conditions)
+    return named if named in alike else alike[0]
 
 
 class RowErrors:

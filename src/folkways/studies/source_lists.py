@@ -326,11 +326,15 @@ def _judge_lines(block: Block, story: Story) -> Verdict:
     titles = not block.share(SENTENCE) and block.share(EVERYDAY) < 0.5
     if titles and (story.marks or hinted or block.share(MAY_REFER) or block.share(PARTED)):
         return Verdict.DOUBT
-    is_speech = block.inline and (story.text.count(block.label) > 1 or len(block.label.split()) > 3)
-    if block.inline and block.share(SENTENCE) and len(_words(block.entries[0])) <= 3:
-        return Verdict.STORY  # a greeting, which has capitals too
-    names = (block.inline or len(block.entries) > 1) and all(map(_is_name, block.entries))
-    return Verdict.DOUBT if names and block.start and not is_speech else Verdict.STORY
+    may_be_a_list = not _is_speech(block, story) if block.inline else len(block.entries) > 1
+    names = may_be_a_list and all(map(_is_name, block.entries))
+    return Verdict.DOUBT if names and block.start else Verdict.STORY
+
+
+def _is_speech(line: Block, story: Story) -> bool:
+    """The label is someone in the story or a clause, or the rest is as short as a greeting."""
+    is_greeting = bool(line.share(SENTENCE)) and len(_words(line.entries[0])) <= 3
+    return is_greeting or story.text.count(line.label) > 1 or len(line.label.split()) > 3
 
 
 def _is_name(entry: str) -> bool:

@@ -232,7 +232,7 @@ class Studies:
 
         `baseline` is the condition that the others are compared with. `scale`, such as `0-4`,
         refuses a file's ratings outside it. `all_raters` also counts those who failed the gold
-        items or did not finish.
+        items, did not finish or were revoked.
         """
         from folkways.studies.analysis import analyse
 

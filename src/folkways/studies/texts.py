@@ -20,7 +20,7 @@ from folkways.files.rows import column_key
 from folkways.studies.blinding import blind
 from folkways.studies.model import Study, StudyItem
 from folkways.studies.protocol import Criterion, Protocol, Unit
-from folkways.studies.scales import RANGE, Answer, Scale, label_key, lacks, some
+from folkways.studies.scales import RANGE, Answer, Scale, lacks, some, variants
 from folkways.text import fold
 
 log = logging.getLogger(__name__)
@@ -224,13 +224,11 @@ def _with_languages(items: Sequence[StudyItem], cultures: Cultures) -> list[Stud
 
 def _one_spelling(items: Sequence[StudyItem], column: str) -> list[StudyItem]:
     """Names that differ only as typing slips do take the commonest spelling."""
-    usual: dict[str, str] = {}
     changes: dict[str, dict[str, Any]] = {}
-    for name, _ in Counter(map(attrgetter(column), items)).most_common():
-        if (spelt := usual.setdefault(label_key(name), name)) != name:
-            log.warning("The %s %r is read as %r.", column, name, spelt)
-        changes[name] = {column: spelt}
-    return [replace(item, **changes[getattr(item, column)]) for item in items]
+    for usual, *slips in variants(map(attrgetter(column), items)):
+        log.warning("The %s %s is read as %r.", column, some(map(repr, slips)), usual)
+        changes |= {slip: {column: usual} for slip in slips}
+    return [replace(item, **changes.get(getattr(item, column), {})) for item in items]
 
 
 def warn_of_leaks(study: Study, items: Iterable[StudyItem]) -> None:
