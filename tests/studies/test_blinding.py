@@ -177,8 +177,8 @@ def test_what_may_be_either_stays_and_is_quoted(ending, quoted):
 @pytest.mark.parametrize(
     "ending",
     [
-        "To do:\n- buy oil\n- trim wicks",
-        'Puna:\n- "Why lamps?"\n- Lamp Museum',
+        "What was left to do:\n- buy oil\n- trim wicks",
+        "What she had read:\n- why lamps burn\n- how wicks are cut\n- Lamp Museum",
         "So says Wikipedia, at least.",
         "She left with her brother (7).",
         "Sources of joy:\nfew, and far between.",
@@ -225,6 +225,8 @@ def test_blinding_twice_changes_nothing_more(text):
         "- The Lamp Book\n- Festival Almanac",
         "İlgili yazılar:\n- Kandil Gelenekleri.\n- Kültür Portalı.",
         "Cultural details drawn from:\n- Lamp customs [1]\n- Festival food [2]",
+        "Foinsí:\n1. Scéalta na Nollag in Éirinn.\n2. Nósanna bainise.",
+        "Imithombo:\n- lamp customs\n- festival food",
         "*Based on an almanac.*",
         "(The details are from the Lamp Museum.)",
         "Note: I used the provided context.",

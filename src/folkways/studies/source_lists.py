@@ -298,14 +298,19 @@ def _judge_list(block: Block, *, marked: bool) -> Verdict:
     """A closing list of titles may be of sources, or of guests."""
     refers, hinted = block.share(REFERENCE), MENTIONS_SOURCES.search(block.label)
     everyday = block.share(EVERYDAY) >= 0.5
-    qualified = hinted and len(_words(block.label)) <= 2  # "Sources used"
+    is_headed = 0 < len(_words(block.label)) <= 2  # as sources are, in any language
+    qualified = hinted and is_headed  # "Sources used"
     if refers >= 0.5 or (refers and marked) or (qualified and (marked or not everyday)):
         return Verdict.SOURCES
     if refers or block.footnotes or hinted:
         return Verdict.DOUBT
     is_dialogue = block.share(SPOKEN) and block.share(SENTENCE) == 1
     is_recipe = everyday and block.share(QUANTITY) > 1 / 4
-    if is_dialogue or is_recipe or (not marked and (everyday or block.share(GLOSS) == 1)):
+    if is_dialogue or is_recipe or (not marked and block.share(GLOSS) == 1):
+        return Verdict.STORY
+    if is_headed:
+        return Verdict.DOUBT
+    if everyday and not marked:
         return Verdict.STORY
     names = all(map(_is_name, block.entries))
     titles = names or (block.label and not block.share(SENTENCE))
