@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import time
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -16,6 +17,7 @@ from loopback import ChatServer, Handler, Response
 from sample_graphs import ENTERS, SHOES, SIPS, TEA, tea_graph
 from serving import served
 from starlette.datastructures import Headers
+from starlette.responses import StreamingResponse
 from writer import write
 
 import folkways
@@ -308,7 +310,19 @@ def test_a_link_marks_its_arrow_or_story_however_far_down_it_lies(visit, site, s
         expect(page.locator(".arrow.lit title")).to_have_text(list(path.steps))
 
 
-def test_without_javascript_a_long_arrow_is_found_by_its_label(visit, site):
+def test_without_javascript_a_long_arrow_is_found_by_its_label(visit, site, monkeypatch):
+    """Even if the page comes slowly: on a phone, the stories that follow it stand above it."""
+
+    def in_two_parts(template, status, context):
+        def parts():
+            first, *rest = template.render(context).partition('<section class="stories"')
+            yield first
+            time.sleep(0.5)
+            yield from rest
+
+        return StreamingResponse(parts(), status, media_type="text/html")
+
+    monkeypatch.setattr("folkways.server.pages.site.response", in_two_parts)
     long = document(site[1], "visits", "assertion", "cup 0, then the host pours cup 8")
     page = visit(link_to(long), PHONE, java_script_enabled=False)
     expect(page.locator(".arrow.lit rect")).to_be_in_viewport(ratio=0.9)

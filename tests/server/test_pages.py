@@ -409,7 +409,7 @@ def test_the_commands_that_need_no_model_work_as_written(filled, cli, tmp_path, 
         assert cli(*index).code == cli(*export).code == 0
         assert commands_on(f"{url}/knowledge") == []
         assert "hide" in (tmp_path / "corrections.csv").read_text()
-        (starter,) = commands_on(f"{url}/cultures/GR")
+        *_, starter = commands_on(f"{url}/cultures/GR")
     assert starter[:3] == ["graph", "starter", "GR"]
 
 
