@@ -288,7 +288,8 @@ class KnowledgeBase:
             f"There is no guide to {one.name}. To write one, run: "
             f"folkways guide write {shlex.quote(one.code)} --model MODEL"
             for one in narrowest(cultures)
-            if not any(held.kind == "custom" for held in self.holdings(one))
+            if self.cultures.get(one.code)  # a group that only documents name can have none
+            and not any(held.kind == "custom" for held in self.holdings(one))
         ]
 
     def is_embedded(self) -> bool:
