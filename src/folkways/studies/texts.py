@@ -124,7 +124,10 @@ def _gold(row: Row, protocol: Protocol, cultures: Cultures) -> StudyItem:
         columns = ", ".join(
             f"{criterion.name} ({criterion.unit})" for criterion in protocol.criteria
         )
-        raise row.error(f"give the right answer for one unit's criteria. The columns: {columns}.")
+        raise row.error(
+            f"give the right answer for one unit's criteria. The columns: {columns}. "
+            f"This file has: {', '.join(row)}."
+        )
     right = {one.name: _right_answers(row, one.name, one.answers) for one in answered}
     return replace(_item(row, answered[0].unit, "gold", cultures), gold=right)
 
