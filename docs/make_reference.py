@@ -20,7 +20,7 @@ INTERNAL = {
     *("add_steps", "check_embedder", "definition", "graph_languages", "grow"),
     *("holds", "index_for", "objection_to_hit", "start_of", "holdings", "is_embedded"),
     *("local_terms", "require_source", "source_names", "vector", "has_rules", "rules"),
-    *("uncorrected", "tally", "spelling", "told_by", "served", "objections_to_correction"),
+    *("is_empty", "tally", "spelling", "told_by", "served", "objections_to_correction"),
     *("trace", "require"),
 }
 

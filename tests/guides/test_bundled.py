@@ -295,3 +295,10 @@ def test_an_assistant_gets_them_with_their_licence_or_hears_that_there_is_none(w
     (found,) = anyio.run(search, GIFT).structured_content["result"]
     assert (found["text"], found["licence"]) == (CLOCK, "MIT, model-written")
     assert "guide write BT" in anyio.run(search, "weddings in Bhutan").content[0].text
+
+
+def test_no_guide_is_suggested_for_a_group_that_only_documents_name(ws):
+    (label,) = ws.cultures.label("Lighthouse keepers")
+    ws.kb.replace("notes", [folkways.Document(text="Lamps are lit at dusk.", cultures=(label,))])
+    (remark,) = ws.kb.missing_guides([label, ws.cultures.require("Bhutan")])
+    assert "guide write BT" in remark

@@ -53,7 +53,7 @@ def restore(id: IdArgument, workspace: WorkspaceOption = None, as_json: JsonOpti
         show_json(undone)
     else:
         show(f"Restored {undone.id}: {one_line(undone.original or undone.source)}")
-    if beneath := kb.overlay.entries().get(undone.id):
+    if beneath := kb.corrections.get(undone.id):
         studies = ", ".join(beneath.studies)
         word = f"The rejection by raters of {studies}" if studies else "Your own correction"
         note(f"{word} now holds. To undo that too, run this again.")

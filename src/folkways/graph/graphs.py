@@ -186,9 +186,9 @@ class Graphs:
         wanted = [_subtopic(subtopic, known) for subtopic in subtopics]
         standing = self._standing(graph, wanted)
         paths = find_paths(standing, subtopics=wanted, maximal=maximal, limit=limit)
-        return self.uncorrected(graph, paths)
+        return self._uncorrected(graph, paths)
 
-    def uncorrected(self, graph: Graph, paths: Iterable[GraphPath]) -> list[GraphPath]:
+    def _uncorrected(self, graph: Graph, paths: Iterable[GraphPath]) -> list[GraphPath]:
         """These paths, less any that a user has hidden or put into other words."""
         if not (entries := self._kb.overlay.entries()):
             return list(paths)
@@ -199,7 +199,7 @@ class Graphs:
         """Count a graph's nodes, assertions and rejects, and its maximal and simple paths."""
         graph = self.load(name)
         standing = self._standing(graph)
-        maximal = self.uncorrected(graph, find_paths(standing, limit=limit))
+        maximal = self._uncorrected(graph, find_paths(standing, limit=limit))
         return graph_stats(graph, maximal, count_paths(standing, limit=limit))
 
     def export(

@@ -70,12 +70,12 @@ class Pipeline:
         require_at_least(1, n=n)
         screened, kinds = Strategy(ranking=retriever, screen=screen).screened, listed(kind)
         given = self._given(culture)
-        if not (self.kb.bundle.guides or self.kb.count()):
+        if self.kb.is_empty():
             raise InputError(EMPTY)
         sources = [*listed(source), *map(graph_source, listed(graph))]
         spelling = Spelling(query)
         if retriever not in PLAIN:
-            spelling = self._spelling(query, culture, kind, sources, language)
+            spelling = self._spelling(query, given, kind, sources, language)
         query = spelling.query
         question = Question.parse(query, given)
         guarded = screened and "stereotype" not in kinds
@@ -126,7 +126,7 @@ class Pipeline:
         """What `search` looks for in place of this query, if the documents spell it another way."""
         _check_length(query)
         sources = [*listed(source), *map(graph_source, listed(graph))]
-        spelt = self._spelling(query, culture, kind, sources, language).query
+        spelt = self._spelling(query, self._given(culture), kind, sources, language).query
         return None if spelt == query else spelt
 
     def prepare(
@@ -275,11 +275,11 @@ class Pipeline:
         return Web(engine, self.kb, keeps=keeps, measuring=lasting)
 
     def _spelling(
-        self, query: str, culture: Culture | str | None, kind: Names, source: Names, language: Names
+        self, query: str, given: Sequence[Culture], kind: Names, source: Names, language: Names
     ) -> Spelling:
         return self.kb.spelling(
             query,
-            cultures=self._given(culture) or None,
+            cultures=given or None,
             kinds=listed(kind),
             sources=listed(source),
             languages=listed(language),

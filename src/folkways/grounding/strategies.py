@@ -121,11 +121,6 @@ class Strategy(Settings):
         return "write the query" if self.rewrite else "check relevance" if self.check else None
 
     @property
-    def is_plain(self) -> bool:
-        """Whether it sends every prompt as it is."""
-        return not (self.retrieves or self.reasons or self.web_native)
-
-    @property
     def uses_engine(self) -> bool:
         """Whether it searches the web itself, if an engine is set."""
         return "engine" in self.adjustable

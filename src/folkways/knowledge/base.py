@@ -262,6 +262,10 @@ class KnowledgeBase:
         """The number of your own documents."""
         return self._catalogue.count()
 
+    def is_empty(self) -> bool:
+        """Whether there is nothing to search, not even a bundled guide."""
+        return not (self.bundle.guides or self.count())
+
     def tally(self) -> dict[tuple[Culture, str, str], int]:
         """The number of documents by culture, source and kind, with the bundled guides'."""
         bundled = {(one.culture, one.source, "custom"): one.size for one in self.bundle.guides}
@@ -473,7 +477,8 @@ class KnowledgeBase:
         wanted = self._filtered(self._searched("default", kinds, sources), sources, languages)
         cultures = self.find_cultures(query) if cultures is None else cultures
         search = partial(self.search, cultures=cultures, within=wanted)
-        return self._retrievers.speller(wanted, cultures, search).spell(query)
+        speller = self._retrievers.speller(wanted, cultures, search, by_meaning=self.is_embedded())
+        return speller.spell(query)
 
     def rules(
         self,

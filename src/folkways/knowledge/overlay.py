@@ -104,6 +104,15 @@ class Overlay:
         own = [one for one in self._catalogue.with_text_of(id_) if one.id == id_]
         return own + list(filter(None, [self._bundle.by_id(id_)]))
 
+    def id_of(self, text: str, source: str) -> str | None:
+        """That of the source's document which has these words, or is corrected to them."""
+        stored = self._catalogue.with_text_of(document_id(text, ()))
+        known: list[tuple[str, Document | Entry]] = [
+            *((one.id, one) for one in stored),
+            *self.entries().items(),
+        ]
+        return next((id_ for id_, one in known if (one.text, one.source) == (text, source)), None)
+
     def placed(self, id_: str, entry: Entry) -> tuple[str, Entry]:
         """Under the ID that its statement has in this release."""
         if not entry.wording or self._bundle.by_id(id_) or not (guide := self._guide(entry)):

@@ -167,6 +167,8 @@ class Retrievers:
         collections: Sequence[Collection],
         cultures: Sequence[Culture],
         search: Callable[[str], list[Hit]],
+        *,
+        by_meaning: bool,
     ) -> Speller:
         """One that sees what a search of these would."""
         scope = cache(lambda: [one.index for one in self._scope(cultures, collections)])
@@ -177,10 +179,9 @@ class Retrievers:
             standing = {one.id: one for one in self._overlay.applied(documents.values())}
             return {row: standing[one.id] for row, one in documents.items() if one.id in standing}
 
-        is_embedded = self._bundle.guides or self._indexes.contents().state.embedder
         return Speller(
             cultures=self._cultures,
-            meanings=self._meanings if is_embedded else None,
+            meanings=self._meanings if by_meaning else None,
             in_a_culture=bool(cultures),
             having=lambda words: having(scope(), words, wanted),
             read=read,

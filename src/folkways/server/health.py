@@ -77,7 +77,7 @@ class Health:
         if strategy.needs == "engine":
             if not ws.pipeline.web(strategy, lasting=False):
                 raise InputError(f"The strategy {strategy.label} has no search engine.")
-        elif not strategy.abstains or ws.kb.bundle.guides or ws.kb.count():
+        elif not strategy.abstains or not ws.kb.is_empty():
             alone = replace(strategy, check=False, rewrite=False, rewriter=None, web_native=False)
             asked = f"What is eaten at a wedding in Egypt? ({self._trials})"  # so no cache answers
             ws.ground([{"role": "user", "content": asked}], strategy=replace(alone, thin=0))

@@ -1,6 +1,6 @@
 """From ratings to findings. A study and a file take the same path."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from operator import attrgetter
@@ -155,9 +155,7 @@ def _scopes(
     criterion: str, rows: Sequence[Row], *facets: str
 ) -> Iterator[tuple[dict[str, Any], Sequence[Row]]]:
     """The rows split by the facets, in order; and all of them, if that made several parts."""
-    parts = defaultdict(list)
-    for row in rows:
-        parts[tuple(getattr(row, name) for name in facets)].append(row)
+    parts = grouped(rows, lambda row: tuple(getattr(row, name) for name in facets))
     whole = {"criterion": criterion}
     for key in sorted(parts):
         yield whole | {name: v or None for name, v in zip(facets, key, strict=True)}, parts[key]

@@ -34,6 +34,7 @@ ALIASES = {"annotator": "rater", "strategy": "condition", "score": "rating"} | d
 LARGEST = 1e9
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -71,11 +72,11 @@ COLUMNS = tuple(field.name for field in fields(Rating))
 identity = attrgetter(*NAMES, "model", "language")
 
 
-def grouped(ratings: Iterable[Rating], key: Callable[[Rating], K]) -> dict[K, list[Rating]]:
-    """The ratings under their keys, in the order in which those first come."""
+def grouped(rows: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Ratings or their pairs under their keys, in the order in which those first come."""
     groups = defaultdict(list)
-    for rating in ratings:
-        groups[key(rating)].append(rating)
+    for row in rows:
+        groups[key(row)].append(row)
     return dict(groups)
 
 

@@ -173,8 +173,9 @@ class Studies:
 
     def status(self, name: str) -> list[RaterProgress]:
         """How far each rater has come, and how many gold items each got right."""
-        warn_of_leaks(self.load(name), self.items(name))
-        return [progress for progress, _ in self._assignments(self.load(name))]
+        study = self.load(name)
+        warn_of_leaks(study, self._store.items(study).values())
+        return [progress for progress, _ in self._assignments(study)]
 
     def ratings(self, name: str) -> list[Rating]:
         """Every rating, with those of gold items and of raters who do not count, marked as such."""

@@ -14,7 +14,7 @@ from folkways.knowledge.base import KnowledgeBase
 from folkways.knowledge.documents import BUNDLED, GRAPH_KINDS
 from folkways.text import fold
 
-THIN = 200  # documents; a guide has 280 or more
+THIN = 200  # documents; every bundled guide has more
 NEAR = 0.75  # how alike a misspelt name is to the right one, as "Keyna" is to Kenya
 
 Depth = Literal["none", "thin", "covered", "graphed"]

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from folkways.graph.model import Assertion, Graph, Merge, Verdict
 from folkways.graph.paths import GraphPath, by_subtopic, sample_paths
 from folkways.grounding.web.engines import ENGINES
-from folkways.knowledge.catalogue import Catalogue
 from folkways.knowledge.documents import document_id, graph_source
 from folkways.knowledge.policy import Objection
 from folkways.server.pages.drawing import Arrow, Drawing, draw
@@ -142,16 +141,7 @@ def _drawn(every: Sequence[Assertion], sought: Sought) -> tuple[list[Assertion],
 
 
 def _passage(ws: Workspace, kept: Mapping[str, str]) -> Passage:
-    text, source, address = (kept.get(field, "") for field in ("text", "source", "address"))
-    return Passage(text, source, address, _document_of(ws, text, source))
-
-
-def _document_of(ws: Workspace, text: str, source: str) -> str | None:
     """A verdict keeps a passage's words as they were served, and not its ID."""
-    stored = Catalogue(ws.db).with_text_of(document_id(text, ()))
-    ids = [one.id for one in stored if (one.text, one.source) == (text, source)]
-    corrected = ws.kb.overlay.entries().items()
-    ids += [id_ for id_, entry in corrected if (entry.text, entry.source) == (text, source)]
-    if source in ENGINES:
-        ids.append(document_id(text, (), is_web=True))
-    return next(iter(ids), None)
+    text, source, address = (kept.get(field, "") for field in ("text", "source", "address"))
+    from_the_web = document_id(text, (), is_web=True) if source in ENGINES else None
+    return Passage(text, source, address, ws.kb.overlay.id_of(text, source) or from_the_web)

@@ -21,7 +21,7 @@ def router(site: Site) -> APIRouter:
     routes, ws = APIRouter(), site.ws
 
     def hits_of(query: str, culture: Culture | None) -> list[Hit]:
-        return ws.search(query, culture, HITS_SHOWN) if site.has_knowledge else []
+        return [] if ws.kb.is_empty() else ws.search(query, culture, HITS_SHOWN)
 
     def culture_called(query: str) -> Culture | None:
         try:

@@ -41,10 +41,6 @@ class Site:
     def atlas(self) -> Atlas:
         return self._atlas_at(self.ws.kb.fingerprint())
 
-    @property
-    def has_knowledge(self) -> bool:
-        return bool(self.ws.kb.bundle.guides or self.ws.kb.count())
-
     def is_defined(self, culture: Culture) -> bool:
         """Otherwise it is only a label on some documents, which commands do not take."""
         return self.ws.cultures.get(culture.code) is not None
